@@ -1,0 +1,1 @@
+"""Draw many realistic images that agree with a few known pixels."""

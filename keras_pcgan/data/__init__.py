@@ -1,0 +1,1 @@
+"""Training data: named datasets and users' files, as random-access NumPy arrays."""
