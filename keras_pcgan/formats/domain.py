@@ -1,0 +1,55 @@
+"""Which values a model can be given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# How far beyond the training range a value may lie, as a share of that range.
+MARGIN = 0.5
+MARGIN_BELOW_ZERO = 0.05
+
+
+@dataclass(frozen=True)
+class Domain:
+    """What a model's training data holds: facies `codes`, or values from `low` to `high`."""
+
+    low: float
+    high: float
+    channels: int = 1
+    codes: tuple[float, ...] | None = None
+
+    @property
+    def accepted_range(self) -> tuple[float, float]:
+        """The bounds beyond which a continuous value is refused."""
+        span = self.high - self.low
+        lowest = self.low - MARGIN * span
+        if self.low >= 0:  # A porosity or a grade is negative only by a small measuring error.
+            lowest = max(lowest, -MARGIN_BELOW_ZERO * span)
+        return lowest, self.high + MARGIN * span
+
+    def rejects(self, values: ArrayLike) -> np.ndarray:
+        """True where a value is an unknown code, far outside the range or infinite; not at NaN."""
+        with np.errstate(over="ignore"):
+            values = np.asarray(values, np.float32)
+        if self.codes is not None:
+            return ~np.isin(values, np.array(self.codes, np.float32)) & ~np.isnan(values)
+        lowest, highest = self.accepted_range
+        return (values < lowest) | (values > highest)
+
+    def describe(self) -> str:
+        """What is accepted, in words that can follow "expected"."""
+        if self.codes is not None:
+            return f"one of the facies codes {list_numbers(self.codes)}"
+        lowest, highest = self.accepted_range
+        return (
+            f"a value from {lowest:.6g} to {highest:.6g} "
+            f"(the training data runs from {self.low:.6g} to {self.high:.6g})"
+        )
+
+
+def list_numbers(numbers: ArrayLike) -> str:
+    """Returns, for instance, "0, 0.1, 255": the shortest digits that identify each float32."""
+    return ", ".join(
+        np.format_float_positional(number, trim="-") for number in np.asarray(numbers, np.float32)
+    )

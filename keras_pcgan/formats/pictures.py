@@ -1,0 +1,47 @@
+"""Reading pictures with Pillow."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from keras_pcgan.errors import InputError
+from keras_pcgan.formats.limits import check_grid_size
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
+
+
+def read_picture(path: Path) -> np.ndarray:
+    """Returns the upright picture as [H, W, C] in its own type; C is 1 if it is grey, else 3."""
+    return pixels_of(open_picture(path))
+
+
+def open_picture(path: Path) -> Image.Image:
+    """Decodes a picture and turns it as its EXIF orientation says."""
+    try:
+        with Image.open(path) as image:
+            check_grid_size(*image.size, path)
+            ImageOps.exif_transpose(image, in_place=True)
+    except InputError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many types for a damaged file.
+        raise InputError(
+            f"Cannot read the picture {path}: {error}. Save it again or remove it."
+        ) from error
+    return image
+
+
+def pixels_of(image: Image.Image) -> np.ndarray:
+    """Returns [H, W, 1 or 3], without the alpha channel. Black and white become 0 and 255."""
+    if image.mode.startswith(("I", "F")):
+        pixels = np.atleast_3d(np.asarray(image))
+        return pixels.astype(pixels.dtype.newbyteorder("="))
+    if image.mode in ("1", "L", "LA"):
+        return np.atleast_3d(np.array(image.convert("L")))
+    return merge_equal_channels(np.asarray(image.convert("RGBA"))[..., :3]).copy()
+
+
+def merge_equal_channels(pixels: np.ndarray) -> np.ndarray:
+    """Returns [H, W, 1] if all channels of [H, W, C] are the same, else `pixels`."""
+    first = pixels[..., :1]
+    return first if (pixels == first).all() else pixels
