@@ -1,5 +1,7 @@
 """Reading pictures with Pillow."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +20,9 @@ def read_picture(path: Path) -> np.ndarray:
 
 def open_picture(path: Path) -> Image.Image:
     """Decodes a picture and turns it as its EXIF orientation says."""
-    try:
-        with Image.open(path) as image:
-            check_grid_size(*image.size, path)
-            ImageOps.exif_transpose(image, in_place=True)
-    except InputError:
-        raise
-    except Exception as error:  # Pillow's decoders raise many types for a damaged file.
-        raise InputError(
-            f"Cannot read the picture {path}: {error}. Save it again or remove it."
-        ) from error
+    with decoding(path, "a picture"), Image.open(path) as image:
+        check_grid_size(*image.size, path)
+        ImageOps.exif_transpose(image, in_place=True)
     return image
 
 
@@ -38,10 +33,19 @@ def pixels_of(image: Image.Image) -> np.ndarray:
         return pixels.astype(pixels.dtype.newbyteorder("="))
     if image.mode in ("1", "L", "LA"):
         return np.atleast_3d(np.array(image.convert("L")))
-    return merge_equal_channels(np.asarray(image.convert("RGBA"))[..., :3]).copy()
+    pixels = np.asarray(image.convert("RGBA"))[..., :3]
+    grey = pixels[..., :1]
+    return (grey if (pixels == grey).all() else pixels).copy()
 
 
-def merge_equal_channels(pixels: np.ndarray) -> np.ndarray:
-    """Returns [H, W, 1] if all channels of [H, W, C] are the same, else `pixels`."""
-    first = pixels[..., :1]
-    return first if (pixels == first).all() else pixels
+@contextmanager
+def decoding(path: Path, expected: str) -> Iterator[None]:
+    """Turns whatever a decoder raises for a damaged file into an error that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"Cannot read {path} as {expected}: {error}. Save it again or remove it."
+        ) from error

@@ -1,0 +1,141 @@
+"""Recognising facies in a training image and giving them codes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from keras_pcgan.errors import InputError
+from keras_pcgan.formats.domain import list_numbers
+from keras_pcgan.formats.field import Field
+from keras_pcgan.formats.levels import MIN_GAP, PEAK_WIDTH, Levels, find_levels, is_thin, snap
+from keras_pcgan.formats.limits import MAX_FACIES
+from keras_pcgan.formats.raster import Raster
+
+# See `Levels`. Photographs reach a purity of 0.7, and few JPEGs of facies fall below 0.8.
+SURE_PURITY = 0.95
+SURE_SCATTER = 0.1
+POSSIBLE_PURITY = 0.75
+ASKED_PURITY = 0.6
+
+
+def find_facies(raster: Raster, is_asked: bool) -> Field | None:
+    """Returns the image as facies, or None if it is clearly something else and may be so taken."""
+    values = raster.values
+    few = _few_distinct(values)
+    can_be_blurred = raster.is_picture or (is_asked and _is_8_bit(values))
+    levels = None
+    if can_be_blurred and (few is None or raster.lossy or _has_fringes(*few)):
+        levels = find_levels(values.astype(np.uint8))
+
+    if levels and levels.purity >= (ASKED_PURITY if is_asked else POSSIBLE_PURITY):
+        is_sure = levels.purity >= SURE_PURITY and levels.scatter <= SURE_SCATTER
+        if not (is_sure or is_asked):
+            raise _ask_for_kind(f"it has about {len(levels.colours)} levels, with noise")
+        return _snapped(values, levels)
+    if few is not None:
+        if raster.lossy and not is_asked:
+            raise _ask_for_kind("it has few values, and some may be JPEG noise")
+        return _exact(raster, *few)
+    if is_asked:
+        raise InputError(
+            f"--kind facies expects 2 to {MAX_FACIES} distinct values, or a picture with that "
+            "many clear levels, and the image has more. Classify it first, or leave out --kind."
+        )
+    return None
+
+
+def _ask_for_kind(reason: str) -> InputError:
+    return InputError(
+        f"The training image may be facies that JPEG or resizing has blurred: {reason}. Use the "
+        "original in a lossless format if you have it. Otherwise pass --kind facies or "
+        "--kind picture."
+    )
+
+
+def _few_distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Returns the sorted distinct values [K, C] and each cell's index [H, W], if K is small."""
+    cells = values.reshape(-1, values.shape[-1])
+    indices = np.zeros(len(cells), np.intp)
+    for channel in cells.T:
+        ranks, distinct = pd.factorize(channel, sort=True)
+        if len(distinct) > MAX_FACIES:
+            return None
+        indices, _ = pd.factorize(indices * MAX_FACIES + ranks, sort=True)
+    if indices.max() >= MAX_FACIES:
+        return None
+    table = np.empty((indices.max() + 1, cells.shape[1]), values.dtype)
+    table[indices] = cells
+    return table, indices.reshape(values.shape[:2])
+
+
+def _is_8_bit(values: np.ndarray) -> bool:
+    return bool((values == values.round().clip(0, None)).all() and values.max() <= 255)
+
+
+def _has_fringes(distinct: np.ndarray, indices: np.ndarray) -> bool:
+    """Whether a picture's few values include specks or rims, rather than only facies."""
+    thin = is_thin(indices)
+    if thin.sum() < 2 or (~thin).sum() < 2:
+        return False
+    apart = np.abs(distinct[thin, None].astype(int) - distinct[~thin]).max(axis=-1).min(axis=1)
+    is_noise = apart.max() <= PEAK_WIDTH and np.ptp(distinct[~thin], axis=0).max() >= MIN_GAP
+    return bool(is_noise or thin.sum() > (~thin).sum())
+
+
+def _snapped(values: np.ndarray, levels: Levels) -> Field:
+    colours = levels.colours
+    if len(colours) > MAX_FACIES:
+        raise InputError(
+            f"The picture has {len(colours)} levels, and at most {MAX_FACIES} facies are "
+            "supported. Merge some, or pass --kind picture."
+        )
+    if colours.shape[1] == 1:  # Noise is clipped at black and white, which pulls their peaks in.
+        colours = np.where(colours <= PEAK_WIDTH, 0, colours)
+        colours = np.where(colours >= 255 - PEAK_WIDTH, 255, colours)
+    used, indices = np.unique(snap(values, colours), return_inverse=True)
+    changed = (values != colours[used][indices]).any(axis=-1).mean()
+    field = _facies(colours[used], indices, None, f"since it has {len(used)} clear levels")
+    note = (
+        f"Snapped {changed:.1%} of the pixels to those levels, taking the differences for JPEG noise "
+        "or blurred edges. Check that no thin facies was lost; --kind picture keeps every value."
+    )
+    return replace(field, notes=(*field.notes, note))
+
+
+def _exact(raster: Raster, distinct: np.ndarray, indices: np.ndarray) -> Field:
+    reason = f"since it has {len(distinct)} distinct values"
+    if raster.palette_indices is not None and distinct.shape[1] == 3:
+        codes, first, inverse = np.unique(
+            raster.palette_indices, return_index=True, return_inverse=True
+        )
+        if len(codes) == len(distinct):
+            return _facies(raster.values.reshape(-1, 3)[first], inverse, codes, reason)
+    return _facies(distinct, indices, None, reason)
+
+
+def _facies(
+    levels: np.ndarray, indices: np.ndarray, codes: np.ndarray | None, reason: str
+) -> Field:
+    """Grey `levels` [K, 1] are their own codes; colours [K, 3] are numbered unless given codes."""
+    notes: tuple[str, ...] = ()
+    if levels.shape[1] == 1:
+        codes = levels[:, 0]
+        _check_codes(codes)
+    else:
+        order = "by red, then green, then blue" if codes is None else "as in the file's palette"
+        codes = np.arange(len(levels), dtype=np.uint8) if codes is None else codes
+        pairs = (f"{code} = ({list_numbers(rgb)})" for code, rgb in zip(codes, levels, strict=True))
+        notes = (f"Numbered the colours {order}: {'; '.join(pairs)}.",)
+    note = f"Took the image for facies with the codes {list_numbers(codes)}, {reason}."
+    return Field(codes[indices][..., None], "facies", tuple(map(float, codes)), (note, *notes))
+
+
+def _check_codes(codes: np.ndarray) -> None:
+    single = codes.astype(np.float32)
+    is_changed = (codes == codes.round()) & (single.astype(np.float64) != codes)
+    if is_changed.any() or len(np.unique(single)) < len(codes):
+        raise InputError(
+            f"Realisations are float32, which cannot hold the facies codes {codes.tolist()} "
+            "exactly. Recode them, for instance as 0, 1, 2."
+        )

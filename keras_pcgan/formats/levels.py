@@ -1,0 +1,130 @@
+"""Finding the facies in a picture that JPEG or anti-aliasing has blurred.
+
+Inside a body of one facies the picture is nearly flat, and its colour is one of a few. In a
+photograph, the flat places have all colours. Distances are in 8-bit levels.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+# A 3 × 3 window that spans more than EDGE lies on an edge; one within FLAT is flat.
+EDGE = 40
+FLAT = 12
+PEAK_WIDTH = 3
+MIN_GAP = 16
+MIN_SHARE = 0.001
+MAX_WINDOWS = 100_000
+MAX_CANDIDATES = 1_500
+
+# JPEG keeps luma sharp and smears chroma, so chroma counts for less.
+LUMA_CHROMA = np.array(
+    [[0.299, 0.587, 0.114], [-0.067, -0.133, 0.2], [0.2, -0.167, -0.033]], np.float32
+)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The colours at which a picture's histogram peaks.
+
+    Attributes:
+        colours: uint8 [K, C], in rising order.
+        purity: the share of flat places that have one of them. Near 1 for facies.
+        scatter: for the worst level, its pixels' median distance over the gap to the next level.
+            0 for clean facies, and 0.25 for values that are spread evenly.
+    """
+
+    colours: np.ndarray
+    purity: float
+    scatter: float
+
+
+def find_levels(pixels: np.ndarray) -> Levels | None:
+    """Returns the levels of uint8 [H, W, C], or None if there are fewer than two."""
+    if min(pixels.shape[:2]) < 3:
+        return None
+    windows = _thin_out(sliding_window_view(pixels, (3, 3), axis=(0, 1)))
+    windows = windows.reshape(len(windows), -1, 9).swapaxes(1, 2)
+    spans = np.ptp(_features(windows), axis=1).max(axis=1)
+    medians, centres = np.sort(windows, axis=1)[:, 4], windows[:, 4]
+
+    colours = _peaks(medians[spans <= EDGE], MIN_SHARE * len(windows))
+    if len(colours) < 2:  # A facies of thin lines, such as fractures, is all edge.
+        colours = _peaks(centres, MIN_SHARE * len(windows))
+    if len(colours) < 2:
+        return None
+
+    is_pure = _distances(medians[spans <= FLAT], colours).min(axis=1) <= PEAK_WIDTH
+    distances = _distances(centres, colours)
+    nearest = distances.argmin(axis=1)
+    gaps = _gaps(colours)
+    scatter = max(np.median(distances[nearest == k, k]) / gaps[k] for k in np.unique(nearest))
+    return Levels(colours, float(is_pure.sum() / max(is_pure.size, 1)), float(scatter))
+
+
+def snap(pixels: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """Returns the index [H, W] of the colour that each pixel of [H, W, C] stands for.
+
+    A colour is favoured beside pixels that clearly have it. Otherwise a blurred edge between black
+    and white would become a rim of the grey facies.
+    """
+    features = _features(pixels)
+    indices = np.zeros(pixels.shape[:2], np.uint8)
+    least = np.full(pixels.shape[:2], np.inf, np.float32)
+    for index, (colour, gap) in enumerate(zip(_features(colours), _gaps(colours), strict=True)):
+        distance = np.linalg.norm(features - colour, axis=-1)
+        is_beside = _count_around(distance <= gap / 4) >= 2
+        cost = np.where(is_beside, distance, distance + gap / 2)
+        indices[cost < least] = index
+        least = np.minimum(least, cost)
+    return indices
+
+
+def is_thin(indices: np.ndarray) -> np.ndarray:
+    """Returns, for each index in [H, W], whether it hardly ever fills a square of 2 × 2."""
+    corner = indices[:-1, :-1]
+    others = (indices[1:, :-1], indices[:-1, 1:], indices[1:, 1:])
+    fills = np.logical_and.reduce([corner == other for other in others])
+    counts = np.bincount(indices.ravel())
+    return np.bincount(corner[fills], minlength=len(counts)) < 0.1 * counts
+
+
+def _peaks(samples: np.ndarray, min_count: float) -> np.ndarray:
+    """Returns the colours among [N, C] that are about as common as any within MIN_GAP of them."""
+    colours, counts = np.unique(samples, axis=0, return_counts=True)
+    commonest = np.argsort(-counts, stable=True)[:MAX_CANDIDATES]
+    colours, counts = colours[commonest], counts[commonest]
+    distances = _distances(colours, colours)
+    density = (distances <= PEAK_WIDTH) @ counts
+    peaks: list[int] = []
+    for index in np.flatnonzero(density >= min_count):
+        is_near = distances[index] < MIN_GAP
+        if not is_near[peaks].any() and density[index] >= 0.8 * density[is_near].max():
+            peaks.append(int(index))
+    return np.unique(colours[peaks], axis=0)
+
+
+def _count_around(mask: np.ndarray) -> np.ndarray:
+    padded = np.pad(mask, 1).astype(np.uint8)
+    rows = padded[:-2] + padded[1:-1] + padded[2:]
+    return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]
+
+
+def _thin_out(grid: np.ndarray) -> np.ndarray:
+    """Returns a regular sample of [H, W, ...]. An odd step does not lock on to JPEG's blocks."""
+    step = math.ceil(math.sqrt(grid.shape[0] * grid.shape[1] / MAX_WINDOWS)) | 1
+    return grid[::step, ::step].reshape(-1, *grid.shape[2:])
+
+
+def _features(colours: np.ndarray) -> np.ndarray:
+    return colours @ LUMA_CHROMA.T if colours.shape[-1] == 3 else colours.astype(np.float32)
+
+
+def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.abs(_features(first)[:, None] - _features(second)).max(axis=-1)
+
+
+def _gaps(colours: np.ndarray) -> np.ndarray:
+    return np.sort(_distances(colours, colours))[:, 1]

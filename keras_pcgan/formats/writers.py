@@ -1,0 +1,89 @@
+"""Writing realisations in the user's codes and units."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import tifffile
+from PIL import Image
+
+from keras_pcgan.errors import InputError, look_up
+from keras_pcgan.formats.arrays import GEOTIFF_PIXEL_SCALE, GEOTIFF_TIE_POINT
+from keras_pcgan.formats.columns import COLOURS
+from keras_pcgan.formats.domain import Domain, list_numbers
+from keras_pcgan.formats.geometry import Geometry
+
+
+def _write_gslib(path: Path, values: np.ndarray, geometry: Geometry, domain: Domain) -> None:
+    channels = values.shape[-1]
+    names = COLOURS if channels == 3 else ["value" if domain.codes is None else "facies"]
+    title = (geometry.nx, geometry.ny, 1, *geometry.cell_size, 1, *geometry.origin, 0)
+    header = "\n".join([" ".join(map(str, title)), str(channels), *names, ""])
+    cells = values[::-1].ravel()
+    if domain.codes is None:
+        field, fields = "%.9g", cells.tolist()  # Nine digits identify any float32.
+    else:
+        codes, indices = np.unique(cells, return_inverse=True)
+        field, fields = "%s", np.array(list_numbers(codes).split(", "), object)[indices]
+    rows = (" ".join([field] * channels) + "\n") * (cells.size // channels)
+    path.write_text(header + rows % tuple(fields), encoding="ascii")
+
+
+def _write_tiff(path: Path, values: np.ndarray, geometry: Geometry, domain: Domain) -> None:
+    west, _, _, north = geometry.extent
+    is_colour = values.shape[-1] == 3
+    tifffile.imwrite(
+        path,
+        values if is_colour else values[..., 0],
+        photometric="rgb" if is_colour else "minisblack",
+        metadata=None,
+        extratags=[
+            (GEOTIFF_PIXEL_SCALE, "d", 3, (*geometry.cell_size, 0), True),
+            (GEOTIFF_TIE_POINT, "d", 6, (0, 0, 0, west, north, 0), True),
+        ],
+    )
+
+
+def _write_png(path: Path, values: np.ndarray, geometry: Geometry, domain: Domain) -> None:
+    largest = 255 if domain.codes is None else max(domain.codes)
+    pixels = values.round().clip(0, largest).astype(np.uint8 if largest <= 255 else np.uint16)
+    Image.fromarray(pixels if pixels.shape[-1] == 3 else pixels[..., 0]).save(path)
+
+
+class Format(NamedTuple):
+    """A file format for realisations."""
+
+    suffix: str
+    write: Callable[[Path, np.ndarray, Geometry, Domain], None]
+
+
+FORMATS = {
+    "gslib": Format(".gslib", _write_gslib),
+    "tiff": Format(".tif", _write_tiff),
+    "png": Format(".png", _write_png),
+}
+
+
+def check_format(name: str, domain: Domain, *, picture: bool = False) -> None:
+    """Refuses a format that cannot hold a model's values. A `picture` may be rounded to 8 bits."""
+    look_up(FORMATS, name, "format")
+    if name != "png" or picture:
+        return
+    if domain.codes is None:
+        raise InputError("PNG would round this model's continuous values. Use gslib or tiff.")
+    if not all(0 <= code <= 65_535 and code == int(code) for code in domain.codes):
+        raise InputError(
+            "PNG holds whole numbers from 0 to 65535, but this model's facies codes are "
+            f"{list_numbers(domain.codes)}. Use gslib or tiff."
+        )
+
+
+def write_grid(
+    path_without_suffix: Path, values: np.ndarray, name: str, geometry: Geometry, domain: Domain
+) -> Path:
+    """Writes [ny, nx, C] in a format that `check_format` passed, and returns the file's path."""
+    suffix, write = look_up(FORMATS, name, "format")
+    path = path_without_suffix.with_name(path_without_suffix.name + suffix)
+    write(path, np.asarray(values, np.float32), geometry, domain)
+    return path
