@@ -1,0 +1,32 @@
+"""Cutting windows from a stack of images without reading the rest of it."""
+
+import numpy as np
+
+Shape = tuple[int, int]
+
+
+def spread_places(images: np.ndarray, shape: Shape, count: int) -> np.ndarray:
+    """Up to `count` distinct places (image, top, left) of windows in images [M, H, W, C].
+
+    The places are random but repeatable. No image is used twice before all have been used.
+    """
+    rng = np.random.default_rng(0)
+    which = np.resize(rng.choice(len(images), min(count, len(images)), replace=False), count)
+    corners = rng.integers(np.subtract(images.shape[1:3], shape) + 1, size=(count, 2))
+    return rng.permutation(np.unique(np.column_stack([which, corners]), axis=0))
+
+
+def cut(images: np.ndarray, places: np.ndarray, shape: Shape) -> np.ndarray:
+    """The windows [P, h, w, C] at places [P, 3] of images [M, H, W, C]."""
+    height, width = shape
+    return np.stack([images[i, top : top + height, left : left + width] for i, top, left in places])
+
+
+def spread_windows(images: np.ndarray, shape: Shape, count: int) -> np.ndarray:
+    return cut(images, spread_places(images, shape, count), shape)
+
+
+def common_shape(largest_side: int, *stacks: np.ndarray) -> Shape:
+    """The largest window that fits each of the stacks [M, H, W, C]."""
+    height, width = (min(largest_side, *(x.shape[axis] for x in stacks)) for axis in (1, 2))
+    return height, width

@@ -1,0 +1,70 @@
+"""Matplotlib figures in the page's style, drawn without pyplot and its global state."""
+
+import io
+from contextlib import AbstractContextManager
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+
+from keras_pcgan.report.page import Picture
+
+GENERATED = "#d1541e"
+REAL = "#27496d"
+BAND = (5, 95)
+# Sizes in inches that give one size of type in galleries of one, two and four columns.
+WIDE, HALF, QUARTER = (10.0, 2.7), (5.0, 3.1), (2.7, 2.2)
+
+
+def style() -> AbstractContextManager[None]:
+    """Figures must be both built and saved inside this."""
+    return matplotlib.rc_context(
+        {
+            "text.parse_math": False,
+            "text.usetex": False,
+            "font.size": 9,
+            "axes.edgecolor": "#8994a0",
+            "axes.titlesize": 10,
+            "axes.titley": 1.0,  # A fixed place saves measuring every tick label.
+            "axes.formatter.useoffset": False,
+            "xtick.color": "#5c6875",
+            "ytick.color": "#5c6875",
+            "svg.fonttype": "none",
+            "svg.hashsalt": "pcgan",  # The same data then gives the same file.
+        }
+    )
+
+
+def new_chart(x_label: str, y_label: str, size: tuple[float, float]) -> Axes:
+    """Axes in a figure of their own, of `size` inches."""
+    width, height = size
+    figure = Figure(size)
+    # Fixed margins: a layout engine would double the time that a report takes.
+    axes = figure.add_axes((0.8 / width, 0.45 / height, 1 - 1.0 / width, 1 - 0.62 / height))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.locator_params(axis="x", nbins=int(1.3 * width))
+    axes.locator_params(axis="y", nbins=4)
+    axes.ticklabel_format(scilimits=(-4, 5))
+    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.xaxis.set_label_coords(0.5, -0.27 / (height - 0.62))
+    axes.yaxis.set_label_coords(-0.6 / (width - 1.0), 0.5)
+    return axes
+
+
+def chart_picture(axes: Axes, caption: str) -> Picture:
+    svg = io.BytesIO()
+    FigureCanvasSVG(axes.get_figure(root=True)).print_svg(svg, metadata={"Date": None})
+    return Picture(svg.getvalue(), caption, "image/svg+xml")
+
+
+def plot_curves(axes: Axes, x: np.ndarray, generated: np.ndarray, real: np.ndarray | None) -> None:
+    """Draws the mean and the band of each set of curves [N, len(x)]."""
+    for curves, colour, dashes in (real, REAL, "--"), (generated, GENERATED, "-"):
+        if curves is not None:
+            low, high = np.percentile(curves, BAND, axis=0)
+            axes.fill_between(x, low, high, color=colour, alpha=0.17, linewidth=0)
+            axes.plot(x, curves.mean(axis=0), dashes, color=colour, linewidth=1.6)
+    axes.margins(x=0)
+    axes.set_ylim(bottom=0)

@@ -1,0 +1,86 @@
+"""A self-contained page of panels. Every string in it is shown as text."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import jinja2
+import numpy as np
+from PIL import Image
+
+
+@dataclass(frozen=True)
+class Picture:
+    content: bytes
+    caption: str
+    media_type: str = "image/png"
+    aspect: float | None = None  # Height over width of raw cells, which are scaled up crisply.
+
+    @property
+    def uri(self) -> str:
+        return f"data:{self.media_type};base64,{base64.b64encode(self.content).decode()}"
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Pictures in rows of `columns`, or of fewer on a narrow screen."""
+
+    pictures: Sequence[Picture]
+    columns: int
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of a legend."""
+
+    label: str
+    colour: str
+    mark: Literal["swatch", "line", "dashes", "band"] = "swatch"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    tone: Literal["good", "unsure", "bad"]
+    headline: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    text: str
+    verdict: Verdict | None = None  # Repeated at the top of the page.
+    legend: Sequence[Key] = ()
+    galleries: Sequence[Gallery] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    small_print: Sequence[str] = ()
+
+
+def encode_png(rgb: np.ndarray) -> bytes:
+    """Encodes uint8 [H, W, 3]."""
+    buffer = io.BytesIO()
+    Image.fromarray(rgb).save(buffer, "png", compress_level=3)
+    return buffer.getvalue()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def write_page(
+    path: Path, title: str, facts: Mapping[str, str], notes: Sequence[str], panels: Sequence[Panel]
+) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("keras_pcgan.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("page.html")
+    html = page.render(title=title, facts=facts, notes=notes, panels=panels)
+    path.write_text(html, encoding="utf-8", errors="replace")  # File names need not be Unicode.

@@ -1,0 +1,1 @@
+"""The panels of the report on a set of realisations."""

@@ -1,0 +1,135 @@
+"""The panels that show grids: the training data, the realisations and the maps."""
+
+import numpy as np
+
+from keras_pcgan.metrics.maps import format_code, probability_key
+from keras_pcgan.metrics.windows import common_shape, spread_windows
+from keras_pcgan.report.colours import Palette, facies_legend, scaled
+from keras_pcgan.report.page import Gallery, Panel, Picture, counted, encode_png
+from keras_pcgan.report.sample_set import SampleSet
+from keras_pcgan.report.sheets import SHOWN_SIDE, Wells, draw_sheet, shown_aspect, thinned
+
+MOST_MARKERS = 1500
+SHOWN_EXAMPLES = 16
+MAP_TITLES = {
+    "mean": "Mean",
+    "std": "Standard deviation",
+    "p10": "P10 (10th percentile)",
+    "p50": "P50 (median)",
+    "p90": "P90 (90th percentile)",
+}
+
+
+def training_panel(sample_set: SampleSet, training: np.ndarray) -> Panel:
+    def picture(image: np.ndarray, caption: str, side: int = 700) -> Picture:
+        png = encode_png(sample_set.palette.paint(thinned(image, side)))
+        return Picture(png, caption, aspect=shown_aspect(image.shape, sample_set.geometry))
+
+    height, width = training.shape[1:3]
+    if len(training) > 1:
+        text = f"Some of the pictures that the model learned from, {width} × {height} pixels each."
+        shown = enumerate(training[:SHOWN_EXAMPLES], 1)
+        gallery = Gallery([picture(image, str(number), 160) for number, image in shown], 8)
+    else:
+        text = "The model learned its patterns from this image. Realisations should resemble it."
+        pictures = [picture(training[0], f"The whole image: {width:,} × {height:,} cells")]
+        shape = common_shape(SHOWN_SIDE, training, sample_set.samples)
+        if 2 * shape[0] * shape[1] <= height * width:
+            part = spread_windows(training, shape, 1)[0]
+            pictures.append(picture(part, f"A closer look: {shape[1]:,} × {shape[0]:,} cells"))
+        gallery = Gallery(pictures, 2)
+    if sample_set.kind == "continuous":
+        text += " It has the same colour scale as they do."
+    legend = facies_legend(sample_set.codes or ())
+    return Panel(sample_set.training_name.capitalize(), text, legend=legend, galleries=[gallery])
+
+
+def draw_realisations(sample_set: SampleSet) -> bytes:
+    """A PNG contact sheet of the wells alone, if there are any, and the first realisations."""
+    columns = 2 if _is_wide(sample_set) else 3
+    grids = {}
+    if sample_set.well_count:
+        grids[counted(sample_set.well_count, sample_set.well_name)] = sample_set.observed
+    for number, sample in enumerate(sample_set.samples[: 6 - len(grids)], 1):
+        grids[f"Realisation {number}"] = sample
+    wells = _markers(sample_set, sample_set.palette)
+    return draw_sheet(grids, sample_set.geometry, sample_set.palette, wells, 9.6 / columns, columns)
+
+
+def realisations_panel(sample_set: SampleSet, sheet: bytes) -> Panel:
+    text = f"The run drew {counted(len(sample_set.samples), 'equally likely realisation')}."
+    if _is_marked(sample_set):
+        text += " Circles are wells, filled with the colour of their own value."
+    elif sample_set.well_count:
+        text += f" The first picture shows the {sample_set.well_name}s; unknown cells are pale."
+    else:
+        text += f" No {sample_set.well_name}s constrain them."
+    small_print = []
+    if max(sample_set.known.shape) > SHOWN_SIDE:
+        small_print.append(
+            f"Pictures and maps show at most {SHOWN_SIDE:,} evenly spaced cells along each axis."
+        )
+    gallery = Gallery([Picture(sheet, "realisations.png")], 1)
+    return Panel("Realisations", text, galleries=[gallery], small_print=small_print)
+
+
+def draw_maps(sample_set: SampleSet) -> dict[str, bytes]:
+    """A PNG for each map, by its key."""
+    titles = MAP_TITLES | {
+        probability_key(code): f"Probability of facies {format_code(code)}"
+        for code in sample_set.codes or ()
+    }
+    wells, side = _markers(sample_set, None), 4.5 if _is_wide(sample_set) else 3.0
+    return {
+        key: draw_sheet(
+            {titles[key]: grid}, sample_set.geometry, _palette(sample_set, key), wells, side
+        )
+        for key, grid in sample_set.maps.items()
+    }
+
+
+def maps_panel(sample_set: SampleSet, maps: dict[str, bytes]) -> Panel:
+    count = len(sample_set.samples)
+    if sample_set.categorical:
+        text = (
+            "The share of realisations that put each facies in each cell. Chance alone gives it "
+            f"a standard error of up to {0.5 / np.sqrt(count):.2g}"
+        )
+    else:
+        text = (
+            "The realisations, summarised cell by cell. P10 is the 10th percentile, the low value: "
+            "one realisation in ten lies below it. More realisations give smoother maps"
+        )
+    text += f"; these come from {counted(count, 'realisation')}."
+    if _is_marked(sample_set):
+        text += " Dots are wells."
+    pictures = [Picture(png, f"{key}.png") for key, png in maps.items()]
+    columns = 2 if _is_wide(sample_set) or len(maps) in (2, 4) else 3
+    return Panel("Maps", text, galleries=[Gallery(pictures, columns)])
+
+
+def _is_wide(sample_set: SampleSet) -> bool:
+    return shown_aspect(sample_set.observed.shape, sample_set.geometry) < 0.6
+
+
+def _palette(sample_set: SampleSet, key: str) -> Palette:
+    if sample_set.categorical:
+        return scaled("cividis", 0, 1)
+    if key == "std":
+        return scaled("magma", 0, float(thinned(sample_set.maps[key]).mean(axis=-1).max()))
+    return sample_set.palette
+
+
+def _is_marked(sample_set: SampleSet) -> bool:
+    """Markers would hide a small picture, or a grid that is densely known."""
+    return sample_set.kind != "picture" and 0 < sample_set.well_count <= MOST_MARKERS
+
+
+def _markers(sample_set: SampleSet, palette: Palette | None) -> Wells | None:
+    if not _is_marked(sample_set):
+        return None
+    rows, cols = np.nonzero(sample_set.known)
+    geometry = sample_set.geometry
+    (west, south), (dx, dy) = geometry.origin, geometry.cell_size
+    colours = palette.paint(sample_set.observed[rows, cols]) if palette else None
+    return Wells(west + (cols + 0.5) * dx, south + (geometry.ny - rows - 0.5) * dy, colours)

@@ -1,0 +1,208 @@
+"""The panels that set the realisations' statistics against those of the training data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from keras_pcgan.metrics.lags import choose_lags, connectivity, label_bodies, variogram
+from keras_pcgan.metrics.maps import format_code
+from keras_pcgan.metrics.windows import common_shape, spread_windows
+from keras_pcgan.report.charts import (
+    BAND,
+    GENERATED,
+    HALF,
+    QUARTER,
+    REAL,
+    WIDE,
+    chart_picture,
+    new_chart,
+    plot_curves,
+)
+from keras_pcgan.report.page import Gallery, Key, Panel, Picture, counted
+from keras_pcgan.report.sample_set import SampleSet
+
+LARGEST_SIDE = 320
+CELLS = 2_500_000
+MOST_WINDOWS = 200
+MOST_FACIES = 12
+WELLS = "#2e8b57"
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Something measured on the realisations, and on the training data if there is any."""
+
+    generated: np.ndarray
+    real: np.ndarray | None
+
+    def apply(self, function: Callable[..., np.ndarray], *arguments: object) -> "Pair":
+        real = None if self.real is None else function(self.real, *arguments)
+        return Pair(function(self.generated, *arguments), real)
+
+
+def statistics_panels(sample_set: SampleSet) -> list[Panel]:
+    """Proportions or a histogram, variograms and, for facies, connectivity."""
+    # Both sides get windows of one size, because connectivity depends on the room it has.
+    whole = Pair(sample_set.samples, sample_set.training)
+    shape = common_shape(LARGEST_SIDE, *(x for x in (whole.generated, whole.real) if x is not None))
+    count = min(MOST_WINDOWS, CELLS // (shape[0] * shape[1]))
+    fields = whole.apply(spread_windows, shape, count).apply(np.mean, -1)
+    if sample_set.codes is None:
+        charts = _lag_charts(sample_set, fields, variogram)
+        return [_histogram_panel(sample_set, fields), _variogram_panel(sample_set, fields, charts)]
+    return _facies_panels(sample_set, fields, sample_set.codes)
+
+
+def _facies_panels(sample_set: SampleSet, fields: Pair, codes: tuple[float, ...]) -> list[Panel]:
+    shares = fields.apply(_proportions, codes)
+    typical = (shares.generated if shares.real is None else shares.real).mean(axis=0)
+    variograms, connections = [], []
+    for index in np.sort(np.argsort(-typical)[:MOST_FACIES]):
+        name = format_code(codes[index])
+        present = fields.apply(np.equal, np.float32(codes[index]))
+        if len(codes) != 2:
+            variograms += _lag_charts(sample_set, present, variogram, name)
+        elif index == 0:  # Two facies have the same variogram.
+            variograms += _lag_charts(sample_set, present, variogram)
+        bodies = present.apply(label_bodies)
+        connections += _lag_charts(sample_set, bodies, connectivity, name)
+
+    left_out = [f"Only the {MOST_FACIES} commonest facies are drawn."] * (len(codes) > MOST_FACIES)
+    return [
+        _proportions_panel(sample_set, fields, shares, codes),
+        _variogram_panel(sample_set, fields, variograms, *left_out),
+        Panel(
+            "Connectivity",
+            "The probability that two cells a given distance apart are both of one facies and "
+            "joined through it. Curves that fall too fast mean broken bodies.",
+            legend=_legend(sample_set, fields),
+            galleries=[Gallery(connections, 4)],
+            small_print=left_out,
+        ),
+    ]
+
+
+def _proportions(fields: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
+    counts = [[np.count_nonzero(field == np.float32(code)) for code in codes] for field in fields]
+    return np.array(counts) / fields[0].size
+
+
+def _proportions_panel(
+    sample_set: SampleSet, fields: Pair, shares: Pair, codes: tuple[float, ...]
+) -> Panel:
+    series = [(Key("Realisations", GENERATED), shares.generated)]
+    if shares.real is not None:
+        series.append((Key(sample_set.training_name.capitalize(), REAL), shares.real))
+    if sample_set.well_count:
+        wells = sample_set.observed[sample_set.known]
+        series.append((Key("Wells", WELLS), _proportions(wells[None], codes)))
+
+    axes = new_chart("Facies", "Proportion", WIDE)
+    width = min(0.8, 0.15 * len(codes)) / len(series)
+    for index, (key, values) in enumerate(series):
+        x = np.arange(len(codes)) + (index - (len(series) - 1) / 2) * width
+        bars = axes.bar(x, values.mean(axis=0), 0.9 * width, color=key.colour)
+        axes.vlines(x, *np.percentile(values, BAND, axis=0), color="black", linewidth=1)
+        if len(codes) <= 6:
+            axes.bar_label(
+                bars,
+                fmt="{:.1%}",
+                bbox={"fc": "w", "lw": 0, "pad": 1},
+                padding=2,
+            )
+    axes.set_xticks(range(len(codes)), [format_code(code) for code in codes])
+    axes.set_xlim(-0.5, len(codes) - 0.5)
+    return Panel(
+        "Proportions",
+        "The share of each facies. Any wells pull the realisations towards their own proportions, "
+        "so they need not match the training image exactly.",
+        legend=[key for key, _ in series],
+        galleries=[Gallery([chart_picture(axes, "Means, with lines over the middle 90%")], 1)],
+        small_print=[_provenance(sample_set, fields)],
+    )
+
+
+def _histogram_panel(sample_set: SampleSet, fields: Pair) -> Panel:
+    edges = np.histogram_bin_edges([], 32, sample_set.value_range)
+
+    def histograms(stack: np.ndarray) -> np.ndarray:
+        return np.array([np.histogram(field, edges)[0] / field.size for field in stack])
+
+    label = "Brightness" if sample_set.kind == "picture" else "Value"
+    axes = new_chart(label, "Share of cells", WIDE)
+    shares = fields.apply(histograms).apply(np.repeat, 2, 1)  # Each bin becomes a flat step.
+    legend = _legend(sample_set, fields)
+    if sample_set.well_count:
+        wells = sample_set.observed[sample_set.known].mean(axis=-1)
+        axes.stairs(histograms(wells[None])[0], edges, baseline=None, color=WELLS, alpha=0.6)
+        legend.append(Key(f"{sample_set.well_name.capitalize()}s", WELLS, "line"))
+    plot_curves(axes, edges.repeat(2)[1:-1], shares.generated, shares.real)
+    return Panel(
+        "Histogram",
+        f"How often each value occurs. Any {sample_set.well_name}s pull the realisations towards "
+        f"their own values, so they need not match the {sample_set.training_name} exactly.",
+        legend=legend,
+        galleries=[Gallery([chart_picture(axes, "The range holds 99% of values or more")], 1)],
+        small_print=[_provenance(sample_set, fields)],
+    )
+
+
+def _variogram_panel(
+    sample_set: SampleSet, fields: Pair, charts: list[Picture], *small_print: str
+) -> Panel:
+    return Panel(
+        "Variograms",
+        "How unlike two cells are, by the distance between them. A curve levels off at about the "
+        "size of the bodies; one that rises too fast means that they are too small or too rough.",
+        legend=_legend(sample_set, fields),
+        galleries=[Gallery(charts, 2 if len(charts) <= 2 else 4)],
+        small_print=small_print,
+    )
+
+
+def _lag_charts(
+    sample_set: SampleSet, fields: Pair, measure: Callable[..., np.ndarray], facies: str = ""
+) -> list[Picture]:
+    """One chart for each axis. Those of a named facies are small, since there are many."""
+    label = "Semivariance" if measure is variogram else "Probability"
+    name, size = (f"Facies {facies} along", QUARTER) if facies else ("Along", HALF)
+    dx, dy = sample_set.geometry.cell_size
+    unit = "cells" if dx == dy == 1 else "map units"
+    charts = []
+    for axis, direction, step in (2, "x (west–east)", dx), (1, "y (south–north)", dy):
+        lags = choose_lags(fields.generated.shape[axis])
+        if len(lags) > 1:
+            curves = fields.apply(measure, axis, lags)
+            axes = new_chart(f"Distance, {unit}", label, size)
+            plot_curves(axes, lags * step, curves.generated, curves.real)
+            charts.append(chart_picture(axes, f"{name} {direction}"))
+    return charts
+
+
+def _legend(sample_set: SampleSet, fields: Pair) -> list[Key]:
+    keys = [Key("Realisations", GENERATED, "line")]
+    if len(fields.generated) > 1:
+        keys.append(Key("their middle 90%", GENERATED, "band"))
+    if fields.real is not None:
+        keys.append(Key(sample_set.training_name.capitalize(), REAL, "dashes"))
+        if len(fields.real) > 1:
+            keys.append(Key("middle 90% of its windows", REAL, "band"))
+    return keys
+
+
+def _provenance(sample_set: SampleSet, fields: Pair) -> str:
+    count, height, width = fields.generated.shape
+    text = (
+        f"These statistics, and the curves below, come from windows of {width} × {height} cells: "
+        f"{count} from the {counted(len(sample_set.samples), 'realisation')}"
+    )
+    if fields.real is None:
+        return f"{text}."
+    text += f", and {len(fields.real)} from the {sample_set.training_name}."
+    if (
+        sample_set.training_image is not None
+        and sample_set.training_image.size < 9 * height * width
+    ):
+        text += " The image has little room for different windows, so its own range is understated."
+    return text

@@ -1,0 +1,72 @@
+"""What the report on a set of realisations is made from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.metrics.cross_validation import Draw, known_cells
+from keras_pcgan.report.colours import Palette, scaled, widened
+from keras_pcgan.report.sheets import thinned
+
+
+@dataclass(frozen=True)
+class SampleSet:
+    """Realisations and their context. Arrays are in the user's units, with row 0 at the north."""
+
+    title: str
+    samples: np.ndarray  # [N, H, W, C]; may be memory-mapped.
+    observed: np.ndarray  # [H, W, C], NaN where unknown.
+    kind: str  # "facies", "continuous" or "picture" (0–255).
+    codes: tuple[float, ...] | None  # Of the facies: at most 32.
+    maps: dict[str, np.ndarray]  # From `summary_maps`.
+    geometry: Geometry
+    facts: dict[str, str]  # Rows of the table at the top.
+    notes: tuple[str, ...]
+    training_image: np.ndarray | None  # [H', W', C]
+    training_examples: np.ndarray | None  # [M, h, w, C] from a collection, in place of the image.
+    mirrors: tuple[bool, bool]  # Whether training mirrored left-right, and up-down.
+    draw: Draw  # (observed, count) -> fresh realisations. Huge grids are passed cropped.
+
+    @property
+    def categorical(self) -> bool:
+        return self.codes is not None
+
+    @cached_property
+    def training(self) -> np.ndarray | None:
+        """The training data as a stack [M, h, w, C], in which a single image has M = 1."""
+        stack = self.training_examples if self.training_image is None else self.training_image[None]
+        return None if stack is None else stack.astype(np.float32, copy=False)
+
+    @property
+    def training_name(self) -> str:
+        return "training image" if self.training_examples is None else "training set"
+
+    @property
+    def well_name(self) -> str:
+        return "known pixel" if self.kind == "picture" else "well"
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        return known_cells(self.observed)
+
+    @cached_property
+    def well_count(self) -> int:
+        return int(np.count_nonzero(self.known))
+
+    @cached_property
+    def value_range(self) -> tuple[float, float]:
+        """Where nearly all values lie. A few extreme ones would wash the colours out."""
+        if self.kind == "picture":
+            return 0, 255
+        stacks = [stack for stack in (self.samples, self.training) if stack is not None]
+        values = np.concatenate([thinned(stack[:16], 128).ravel() for stack in stacks])
+        low, high = np.percentile(values, (0.5, 99.5))
+        return widened(float(low), float(high))
+
+    @cached_property
+    def palette(self) -> Palette:
+        if self.kind == "continuous":
+            return scaled("viridis", *self.value_range)
+        return Palette(self.codes)

@@ -1,0 +1,108 @@
+"""Grids drawn as maps: north up, with axes in map units."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.report.colours import Palette, facies_legend
+from keras_pcgan.report.page import encode_png
+
+SHOWN_SIDE = 1000
+DPI = 130
+# In inches.
+LEFT, RIGHT, TOP, BOTTOM, GAP, LEGEND_ROW = 0.85, 0.35, 0.35, 0.32, 0.3, 0.22
+COLOUR_BAR = 0.7
+
+
+@dataclass(frozen=True)
+class Wells:
+    x: np.ndarray
+    y: np.ndarray
+    colours: np.ndarray | None  # uint8 [P, 3]; None draws plain dots.
+
+
+def thinned(images: np.ndarray, side: int = SHOWN_SIDE) -> np.ndarray:
+    """A view of images [..., H, W, C] with at most `side` evenly spaced cells along each axis."""
+    down, across = (-(-length // side) for length in images.shape[-3:-1])
+    return images[..., ::down, ::across, :]
+
+
+def shown_aspect(shape: tuple[int, ...], geometry: Geometry) -> float:
+    """Height over width of [H, W, ...] cells: true to scale, unless that would leave a sliver."""
+    dx, dy = geometry.cell_size
+    return float(np.clip(shape[0] * dy / (shape[1] * dx), 0.2, 2.5))
+
+
+def draw_sheet(
+    grids: Mapping[str, np.ndarray],
+    geometry: Geometry,
+    palette: Palette,
+    wells: Wells | None,
+    side: float,
+    columns: int = 1,
+) -> bytes:
+    """A PNG of grids [H, W, C] under their titles, each at most `side` inches either way."""
+    aspect = shown_aspect((geometry.ny, geometry.nx), geometry)
+    width, height = side / max(aspect, 1), side * min(aspect, 1)
+    columns = min(columns, len(grids))
+    rows = -(-len(grids) // columns)
+    right = RIGHT + (COLOUR_BAR if palette.scale else 0)
+    full_width = LEFT + columns * (width + GAP) - GAP + right
+    legend = facies_legend(palette.codes or ())
+    legend_rows = -(-len(legend) // max(1, int(full_width / 1.3)))
+    bottom = BOTTOM + LEGEND_ROW * legend_rows + (0.1 if legend else 0)
+    full_height = rows * (height + TOP) + bottom
+    figure = Figure((full_width, full_height), dpi=DPI)
+
+    def add_axes(x: float, y: float, across: float, up: float) -> Axes:
+        return figure.add_axes(
+            (x / full_width, y / full_height, across / full_width, up / full_height)
+        )
+
+    for index, (title, grid) in enumerate(grids.items()):
+        row, column = divmod(index, columns)
+        top = full_height - TOP - row * (height + TOP)
+        axes = add_axes(LEFT + column * (width + GAP), top - height, width, height)
+        axes.set_title(title)
+        _draw_grid(axes, palette.paint(thinned(grid)), geometry, wells, width * height)
+        axes.locator_params(axis="x", nbins=max(1, int(width / 0.7)))
+        axes.locator_params(axis="y", nbins=max(2, int(height / 0.6)))
+        if column > 0:
+            axes.set_yticks([])
+        if index + columns < len(grids):
+            axes.set_xticks([])
+    if palette.scale:
+        bar = add_axes(full_width - right + 0.15, full_height - TOP - height, 0.13, height)
+        figure.colorbar(palette.scale, cax=bar)
+    if legend:
+        handles = [Patch(color=key.colour, label=key.label) for key in legend]
+        across = -(-len(legend) // legend_rows)
+        figure.legend(handles=handles, loc="lower center", ncols=across, frameon=False)
+
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return encode_png(np.asarray(canvas.buffer_rgba())[..., :3])
+
+
+def _draw_grid(
+    axes: Axes, rgb: np.ndarray, geometry: Geometry, wells: Wells | None, area: float
+) -> None:
+    axes.imshow(rgb, extent=geometry.extent, origin="upper", aspect="auto", interpolation="nearest")
+    axes.ticklabel_format(style="plain")  # UTM coordinates in full.
+    if wells is None:
+        return
+    size = np.clip(250 * area / len(wells.x), 7, 30)
+    layers: list[tuple[float, str | np.ndarray]]
+    if wells.colours is None:
+        layers = [(0.7, "black"), (0.3, "white")]
+    else:
+        layers = [(1.7, "black"), (1.2, "white"), (0.7, wells.colours / 255)]
+    # Rims go underneath, so that wells in a line merge into one readable log.
+    for scale, colour in layers:
+        axes.scatter(wells.x, wells.y, scale * size, colour, linewidths=0)

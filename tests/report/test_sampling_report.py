@@ -1,0 +1,138 @@
+import io
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from matplotlib.colors import to_rgb
+from PIL import Image
+from scipy.spatial.distance import pdist
+from skimage.color import rgb2lab
+
+from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.metrics.maps import summary_maps
+from keras_pcgan.report.colours import FACIES_COLOURS
+from keras_pcgan.report.panels.pictures import draw_realisations
+from keras_pcgan.report.sampling import SampleSet, write_report
+
+MARKUP = '<b>x</b> "$\\frac{$" {{ 1 }} é'
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.texts, self.headings = [], [], [], []
+        self.feed(path.read_text(encoding="utf-8"))
+        self.text = " ".join(self.texts)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        if data.strip():
+            self.texts.append(data)
+            if self.tags[-1] == "h2":
+                self.headings.append(data)
+
+
+def make_set(kind, codes=None, shape=(24, 30, 1), count=6, wells=40, **changes):
+    rng = np.random.default_rng(0)
+
+    def noise(*size):
+        return rng.choice(codes or np.arange(256), size).astype(np.float32)
+
+    def draw(observed, count):
+        return np.where(np.isnan(observed), noise(count, *observed.shape), observed)
+
+    observed = noise(*shape)
+    observed[rng.permutation(shape[0] * shape[1]).reshape(shape[:2]) >= wells] = np.nan
+    samples = draw(observed, count)
+    sample_set = SampleSet(
+        title="Title",
+        samples=samples,
+        observed=observed,
+        kind=kind,
+        codes=codes,
+        maps=summary_maps(samples, codes),
+        geometry=Geometry(shape[1], shape[0], (562_000, 6_225_000), (50, 50)),
+        facts={},
+        notes=(),
+        training_image=noise(50, 60, shape[2]),
+        training_examples=None,
+        mirrors=(True, False),
+        draw=draw,
+    )
+    return replace(sample_set, **changes)
+
+
+def report(folder, sample_set):
+    write_report(folder, sample_set)
+    expected = {"report.html", "realisations.png", *(f"{key}.png" for key in sample_set.maps)}
+    assert {path.name for path in folder.iterdir()} == expected
+    page = Page(folder / "report.html")
+    assert all(link.startswith(("data:", "#")) for link in page.links)
+    assert "nan" not in page.text.split()
+    return page
+
+
+def test_a_facies_report_has_every_panel_and_keeps_text_as_text(tmp_path):
+    texts = {"title": MARKUP, "facts": {MARKUP: MARKUP}, "notes": (MARKUP, "bad \udcff name")}
+    page = report(tmp_path, make_set("facies", (-1, 0.1, 255), **texts))
+    assert page.headings == [
+        *("Training image", "Realisations", "Maps", "Proportions", "Variograms"),
+        *("Connectivity", "Cross-validation", "Copy check"),
+    ]
+    assert page.texts.count(MARKUP) == 5
+    assert not {"b", "script"} & set(page.tags)
+    assert "Brier score of the model" in page.texts
+
+
+def test_without_training_data_or_wells_the_page_says_what_is_missing(tmp_path):
+    page = report(tmp_path, make_set("continuous", wells=0, training_image=None, draw=None))
+    assert page.headings == ["Realisations", "Maps", "Histogram", "Variograms", "Cross-validation"]
+    assert "--data" in page.text
+    assert "needs at least 10 wells" in page.text
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_pictures_are_set_against_their_collection(tmp_path, channels):
+    sample_set = make_set("picture", shape=(28, 28, channels), count=10, wells=400)
+    copied = sample_set.samples.astype(np.uint8)
+    page = report(tmp_path, replace(sample_set, training_image=None, training_examples=copied))
+    assert "The model copies the training set" in page.texts
+    assert "CRPS of the model" in page.texts
+
+
+@pytest.mark.parametrize(
+    ("codes", "shape", "wells"),
+    [((0, 1), (1, 1, 1), 1), ((7,), (1, 1200, 1), 1200), (None, (40, 1, 1), 10)],
+)
+def test_one_realisation_of_a_degenerate_grid(tmp_path, codes, shape, wells):
+    kind = "facies" if codes else "continuous"
+    assert "too small" in report(tmp_path, make_set(kind, codes, shape, 1, wells)).text
+
+
+def test_a_constant_field(tmp_path):
+    flat = np.full((3, 24, 30, 1), 1e8, np.float32)
+    sample_set = make_set("continuous", wells=0, samples=flat, maps=summary_maps(flat, None))
+    assert "too plain" in report(tmp_path, replace(sample_set, training_image=flat[0])).text
+
+
+def test_row_zero_is_drawn_in_the_north_with_its_well():
+    sample_set = make_set("facies", (0, 1, 2), count=1, wells=0)
+    sample_set.samples[:] = 0
+    sample_set.samples[0, :4, :4] = sample_set.observed[1, 1] = 2
+    sheet = np.asarray(Image.open(io.BytesIO(draw_realisations(sample_set))))[:-50]
+    background, corner = (
+        np.argwhere((sheet == np.rint(255 * np.array(to_rgb(FACIES_COLOURS[i])))).all(axis=-1))
+        for i in (0, 2)
+    )
+    assert corner[:, 0].max() < np.percentile(background[:, 0], 25)
+    assert corner[:, 1].max() < np.percentile(background[:, 1], 25)
+
+
+def test_facies_colours_are_distinct():
+    lab = rgb2lab(np.array([to_rgb(colour) for colour in FACIES_COLOURS]))
+    assert len(set(FACIES_COLOURS)) == 32
+    assert pdist(lab[:12]).min() > 20
