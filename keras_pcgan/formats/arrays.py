@@ -48,9 +48,7 @@ def read_tiff(path: Path) -> Raster:
         page = series.keyframe
         if sum(other.shape == series.shape for other in file.series) > 1:
             raise not_2d(path, (len(file.series), *series.shape))
-        if len(series.pages) == 1 and _suits_pillow(page):
-            if page.samplesperpixel > 1 and page.photometric == tifffile.PHOTOMETRIC.MINISBLACK:
-                _image_shape(path, page.shape)
+        if series.size == page.size and _suits_pillow(page):
             raster = read_picture_grid(path)
         else:
             order = np.argsort([axis == "S" for axis in series.axes], stable=True)  # Bands last.
@@ -66,8 +64,13 @@ def read_tiff(path: Path) -> Raster:
 
 def _suits_pillow(page: tifffile.TiffPage) -> bool:
     """Pillow knows colour models, orientation and more codecs; tifffile knows every number type."""
+    is_picture = (
+        page.dtype == np.uint8
+        and page.photometric != tifffile.PHOTOMETRIC.MINISWHITE  # Pillow would invert the codes.
+        and tifffile.EXTRASAMPLE.UNSPECIFIED not in page.extrasamples
+    )
     return (
-        page.dtype in (np.uint8, np.bool_)
+        is_picture
         or page.tags.valueof("Orientation", 1) != 1
         or page.compression not in tifffile.TIFF.DECOMPRESSORS
         or page.predictor not in (tifffile.PREDICTOR.NONE, tifffile.PREDICTOR.HORIZONTAL)

@@ -41,7 +41,7 @@ def role_of(name: str) -> str | None:
 
 def has_position(names: Iterable[str]) -> bool:
     """Whether `names` could be the header of a table of points."""
-    roles = set(map(role_of, names))
+    roles = {role_of(name) for name in names if name.lstrip("#( ")[:1].isalpha()}
     return any(roles.issuperset(pair) for pair in POSITIONS)
 
 

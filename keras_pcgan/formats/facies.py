@@ -12,11 +12,11 @@ from keras_pcgan.formats.levels import MIN_GAP, PEAK_WIDTH, Levels, find_levels,
 from keras_pcgan.formats.limits import MAX_FACIES
 from keras_pcgan.formats.raster import Raster
 
-# See `Levels`. Photographs reach a purity of 0.7, and few JPEGs of facies fall below 0.8.
+# See `Levels`. Photographs reach a purity of 0.7; of facies, only poor colour JPEGs fall so low.
 SURE_PURITY = 0.95
 SURE_SCATTER = 0.1
 POSSIBLE_PURITY = 0.75
-ASKED_PURITY = 0.6
+LENIENT_PURITY = 0.6
 
 
 def find_facies(raster: Raster, is_asked: bool) -> Field | None:
@@ -28,7 +28,8 @@ def find_facies(raster: Raster, is_asked: bool) -> Field | None:
     if can_be_blurred and (few is None or raster.lossy or _has_fringes(*few)):
         levels = find_levels(values.astype(np.uint8))
 
-    if levels and levels.purity >= (ASKED_PURITY if is_asked else POSSIBLE_PURITY):
+    is_lenient = is_asked or (raster.lossy and values.shape[-1] == 3)
+    if levels and levels.purity >= (LENIENT_PURITY if is_lenient else POSSIBLE_PURITY):
         is_sure = levels.purity >= SURE_PURITY and levels.scatter <= SURE_SCATTER
         if not (is_sure or is_asked):
             raise _ask_for_kind(f"it has about {len(levels.colours)} levels, with noise")
@@ -97,8 +98,8 @@ def _snapped(values: np.ndarray, levels: Levels) -> Field:
     changed = (values != colours[used][indices]).any(axis=-1).mean()
     field = _facies(colours[used], indices, None, f"since it has {len(used)} clear levels")
     note = (
-        f"Snapped {changed:.1%} of the pixels to those levels, taking the differences for JPEG noise "
-        "or blurred edges. Check that no thin facies was lost; --kind picture keeps every value."
+        f"Snapped {changed:.1%} of the pixels to those levels, to remove JPEG noise or blurred "
+        "edges. Check that no thin facies was lost; --kind picture keeps every value."
     )
     return replace(field, notes=(*field.notes, note))
 

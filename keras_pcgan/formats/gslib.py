@@ -98,7 +98,7 @@ def _arrange(path: Path, numbers: np.ndarray, shape: tuple[int, ...], sorting: s
     if sorted(stored) != list("XYZ"):
         raise InputError(f"{path}: expected a SORTING such as +X+Y+Z, got {sorting!r}.")
     cells = numbers.reshape(*(shape["XYZ".index(axis)] for axis in stored), -1)
-    cells = np.flip(cells, [index for index, (sign, _) in enumerate(steps) if sign == "-"])
+    cells = np.flip(cells, tuple(index for index, (sign, _) in enumerate(steps) if sign == "-"))
     return cells.transpose(*(stored.index(axis) for axis in "ZYX"), 3)
 
 

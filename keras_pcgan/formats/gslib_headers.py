@@ -8,7 +8,7 @@ from keras_pcgan.formats.text import Line, is_word
 
 X_FASTEST = "+X+Y+Z"
 
-_PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_PLAIN_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 _SGEMS_SIZE = re.compile(r"\((\d{1,18}) ?x ?(\d{1,18})(?: ?x ?(\d{1,18}))?\)", re.IGNORECASE)
 _GEONE_ENTRY = re.compile(r"#\s*([NS][XYZ]|SORTING)\s+(\S+)\s*", re.IGNORECASE)
 

@@ -36,7 +36,7 @@ def interpret(raster: Raster, kind: str | None) -> Field:
 def _without_empty_margins(raster: Raster) -> tuple[Raster, tuple[str, ...]]:
     """Crops empty rows and columns, as spreadsheets leave them, and refuses any other gap."""
     with np.errstate(over="ignore"):
-        is_known = np.isfinite(raster.values.astype(np.float32)).all(axis=-1)
+        is_known = np.asarray(np.isfinite(raster.values.astype(np.float32)).all(axis=-1))
     if is_known.all():
         return raster, ()
     rows, cols = np.flatnonzero(is_known.any(axis=1)), np.flatnonzero(is_known.any(axis=0))
@@ -58,7 +58,10 @@ def _without_empty_margins(raster: Raster) -> tuple[Raster, tuple[str, ...]]:
 def _as_smooth(raster: Raster, kind: str | None) -> Field:
     values = raster.values
     low, high = float(values.min()), float(values.max())
-    reason = "as --kind says" if kind else f"since it has more than {MAX_FACIES} distinct values"
+    is_asked = kind is not None
+    reason = (
+        "as --kind says" if is_asked else f"since it has more than {MAX_FACIES} distinct values"
+    )
     if kind is None:
         is_8_bit_colour = values.dtype == np.uint8 and values.shape[-1] == 3
         kind = "picture" if raster.is_picture or is_8_bit_colour else "continuous"
@@ -70,4 +73,7 @@ def _as_smooth(raster: Raster, kind: str | None) -> Field:
             f"--kind picture expects values on the scale 0 to 255, got {low:.6g} to {high:.6g}. "
             "Use --kind continuous."
         )
-    return Field(values, kind, None, (f"Took the image for a picture (0 to 255), {reason}.",))
+    note = f"Took the image for a picture (0 to 255), {reason}."
+    if raster.lossy and not is_asked:
+        note += " If it shows facies, use a lossless original or pass --kind facies."
+    return Field(values, kind, None, (note,))

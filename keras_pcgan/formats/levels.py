@@ -94,8 +94,11 @@ def is_thin(indices: np.ndarray) -> np.ndarray:
 def _peaks(samples: np.ndarray, min_count: float) -> np.ndarray:
     """Returns the colours among [N, C] that are about as common as any within MIN_GAP of them."""
     colours, counts = np.unique(samples, axis=0, return_counts=True)
-    commonest = np.argsort(-counts, stable=True)[:MAX_CANDIDATES]
-    colours, counts = colours[commonest], counts[commonest]
+    colours, counts = _commonest_first(colours, counts)
+    if len(colours) > 256:  # Noise spreads a colour thinly, so the commonest stands for its bin.
+        _, first, bins = np.unique(colours // 8, axis=0, return_index=True, return_inverse=True)
+        colours, counts = _commonest_first(colours[first], np.bincount(bins, counts))
+    colours, counts = colours[:MAX_CANDIDATES], counts[:MAX_CANDIDATES]
     distances = _distances(colours, colours)
     density = (distances <= PEAK_WIDTH) @ counts
     peaks: list[int] = []
@@ -104,6 +107,11 @@ def _peaks(samples: np.ndarray, min_count: float) -> np.ndarray:
         if not is_near[peaks].any() and density[index] >= 0.8 * density[is_near].max():
             peaks.append(int(index))
     return np.unique(colours[peaks], axis=0)
+
+
+def _commonest_first(colours: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(-counts, stable=True)
+    return colours[order], counts[order]
 
 
 def _count_around(mask: np.ndarray) -> np.ndarray:

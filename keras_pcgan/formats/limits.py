@@ -7,7 +7,7 @@ MAX_CELLS = 8_192 * 8_192
 MAX_FACIES = 32
 MAX_GRID_TEXT_BYTES = 2**30
 MAX_TABLE_BYTES = 2**26
-MAX_HEADER_LINES = 2_000
+MAX_HEADER_LINES = 500
 
 
 def check_grid_size(nx: int, ny: int, source: object) -> None:

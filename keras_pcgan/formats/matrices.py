@@ -35,13 +35,15 @@ def read_matrix(path: Path, text: str) -> Raster:
 
     rows = split_rows(path, lines, separator)
     titles: list[list[str]] = []
-    while (row := next(rows, None)) and _is_title(row[1], width, follows_title=bool(titles)):
+    while (row := next(rows, None)) and _is_title(row[1], width, titles[-1] if titles else []):
         titles.append(row[1])
     if row is None or len(row[1]) < 2:
         raise _not_a_grid(path)
     first = row[1]
     has_row_labels = not first[0].strip() and _are_labels(first[1:])
     if not has_row_labels and not (is_word(first[0]) and _are_labels(first)):
+        if all(map(is_word, first)):
+            raise _not_a_grid(path)
         rows = chain([row], rows)
 
     matrix = []
@@ -69,11 +71,11 @@ def _find_separator(line: str) -> str:
     return next((separator for separator in "\t," if separator in line), BLANKS)
 
 
-def _is_title(fields: list[str], width: int, follows_title: bool) -> bool:
+def _is_title(fields: list[str], width: int, previous: list[str]) -> bool:
     """Whether a row is a remark, or the empty row under one. A row of column names is neither."""
     filled = [field for field in fields if field.strip()]
     if not filled:
-        return follows_title
+        return any(previous)
     is_mostly_numbers = sum(map(is_number, filled)) > max(1, width // 2)
     return is_word(filled[0]) and len(filled) != width and not is_mostly_numbers and bool(fields[0])
 
@@ -119,6 +121,6 @@ def _apply_esri_header(
 
 def _not_a_grid(path: Path) -> InputError:
     return InputError(
-        f"{path}: expected a matrix with a line for each row, or a GSLIB grid (a title, the "
+        f"{path}: expected a matrix of numbers without column names, or a GSLIB grid (a title, the "
         "number of variables, their names, then the values), and found neither."
     )

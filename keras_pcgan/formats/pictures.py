@@ -20,7 +20,8 @@ def read_picture(path: Path) -> np.ndarray:
 
 def open_picture(path: Path) -> Image.Image:
     """Decodes a picture and turns it as its EXIF orientation says."""
-    with decoding(path, "a picture"), Image.open(path) as image:
+    # Given a path, Pillow memory-maps a plain TIFF, and garbles it if it is stored turned.
+    with decoding(path, "a picture"), path.open("rb") as file, Image.open(file) as image:
         check_grid_size(*image.size, path)
         ImageOps.exif_transpose(image, in_place=True)
     return image

@@ -24,6 +24,7 @@ from keras_pcgan.formats.text import (
 
 # In the order in which they are tried: a name may hold a comma or a blank, but hardly a tab.
 SEPARATORS = ("\t", ";", ",", BLANKS)
+SUMMARY_LABELS = ("total", "totals", "sum", "mean", "average")
 
 
 @dataclass(frozen=True)
@@ -61,17 +62,23 @@ def read_table(path: Path) -> Table:
     text = read_text(path, MAX_TABLE_BYTES)
     names, header_end, separator = _find_names(path, first_lines(text))
     body = text[header_end.end :]
+    last_named = max(index for index, name in enumerate(names) if name)
     rows, line_numbers = [], []
     for number, fields in split_rows(path, body.split("\n"), separator, header_end.number + 1):
         if not "".join(fields).strip() or (number == header_end.number + 1 and _are_units(fields)):
             continue
-        if len(fields) < len(names) or "".join(fields[len(names) :]).strip():
+        if len(fields) <= last_named or "".join(fields[len(names) :]).strip():
             raise InputError(
                 f"{path}, line {number}: expected {len(names)} fields ({list_names(names)}), got "
                 f"{len(fields)}. Give every row a field for each column, separated as the names "
                 "are, and quote any field that holds the separator."
             )
-        rows.append(fields)
+        if fields[0].strip(" :").casefold() in SUMMARY_LABELS:
+            raise InputError(
+                f"{path}, line {number}: expected a well, got a row called {fields[0]!r}. "
+                "Remove the summary rows."
+            )
+        rows.append(fields + [""] * (len(names) - len(fields)))
         line_numbers.append(number)
     return Table(path, names, rows, line_numbers, uses_decimal_comma(body, separator))
 
@@ -107,10 +114,7 @@ def _split_names(text: str, separator: str) -> tuple[str, ...]:
         names = re.findall(r'"[^"]*"|\S+(?:\s+[(\[][^\s()\[\]]*[)\]])?', text)
     else:
         names = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
-    names = [name.strip().strip('"') for name in names]
-    while names and not names[-1]:
-        names.pop()
-    return tuple(names)
+    return tuple(name.strip().strip('"') for name in names)
 
 
 def _are_units(fields: list[str]) -> bool:

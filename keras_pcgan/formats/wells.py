@@ -88,7 +88,7 @@ def _find_values(table: Table, domain: Domain, value_column: str | None) -> list
     if value_column is not None:
         return [columns.find_named(path, names, value_column, "--value_column")]
 
-    roles = [columns.role_of(name) for name in names]
+    roles = list(map(columns.role_of, names))
     others = [i for i, role in enumerate(roles) if role is None or role in columns.COLOURS]
     # In a plain x, y, z file, z is the value.
     heights = [i for i, role in enumerate(roles) if role == "z"]
@@ -113,7 +113,7 @@ def _check_positions(table: Table, rows: np.ndarray, positions: np.ndarray, is_m
         raise InputError(
             f"{table.where(rows[index])}: expected "
             f"{'numbers for x and y' if is_map else 'whole numbers for row and col'}, got "
-            f"{first:.10g} and {second:.10g}. Correct the position or remove the row."
+            f"{first:.10g} and {second:.10g}. Fill in the position or remove the row."
         )
 
 
