@@ -1,0 +1,180 @@
+"""Which mirrors leave a training image's statistics as they are.
+
+A mirror changes the sign of differences across it. A product of values and differences that changes
+sign under a mirror is therefore a statistic minus its mirrored twin, and averages zero if the image
+is symmetric. Such products are of three kinds, and each kind rules out two of the three symmetries:
+
+    a dip              left-right and up-down
+    a lateral order    left-right and the half turn
+    a vertical order   up-down and the half turn
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+LAGS = (1, 2, 4, 8, 16)
+TILT_LAG = 6  # Long enough to see past the staircase that cells make of a gentle slope.
+BLOCKS = 8  # Along each axis. The scatter between blocks gives the sampling error.
+MAX_SAMPLED_VALUES = 100_000
+MIN_SIDE = 48
+NEARLY_LEVEL = 9  # Degrees.
+TILT_BIN = 3  # Degrees.
+DOMINANT_SHARE = 0.12  # Of contours in one bin: 3.6 times what chance would put there.
+
+# For n statistics, the sums of their products and of the products' sizes, each [n, blocks].
+BlockSums = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Symmetries:
+    """The ways in which patches of an image can be flipped without changing its geology."""
+
+    left_right: bool
+    up_down: bool
+    half_turn: bool
+
+    def describe(self) -> str:
+        if self.left_right and self.up_down:
+            return "Patches are mirrored left-right and up-down: the image shows no dip or order."
+        if self.left_right:
+            return "Patches are mirrored left-right only: the image's up differs from its down."
+        if self.up_down:
+            return "Patches are mirrored up-down only: the image's left differs from its right."
+        if self.half_turn:
+            return "Patches are given half turns but never mirrored, which would reverse a dip."
+        return "Patches are neither mirrored nor turned: direction may matter in this image."
+
+
+@dataclass(frozen=True)
+class _Threshold:
+    """An asymmetry counts if it is both clear of the noise and large enough to matter.
+
+    Attributes:
+        errors: its size in standard errors.
+        effect: |Σ product| / Σ |product|, which is 1 if every cell leans the same way.
+    """
+
+    errors: float
+    effect: float
+
+    def is_passed(self, sums: np.ndarray, magnitudes: np.ndarray) -> bool:
+        """Says whether any statistic passes, given the two halves of a `BlockSums`."""
+        # The largest of n chance deviations grows as √(2 ln n).
+        errors = math.sqrt(self.errors**2 + 2 * math.log(len(sums)))
+        noise = errors * sums.std(axis=1, ddof=1) * BLOCKS
+        least = np.maximum(noise, self.effect * magnitudes.sum(axis=1))
+        return bool((np.abs(sums.sum(axis=1)) > least).any())
+
+
+# A stark order needs less proof: a section may show each of its contacts only once.
+ORDERS = (_Threshold(errors=3.7, effect=0.1), _Threshold(errors=2.6, effect=0.6))
+DIP = _Threshold(errors=2.6, effect=0.1)
+# Among level bodies, a few oblique ones often lean the same way by chance. Each spans several
+# blocks, so that the blocks understate the sampling error.
+DIP_AMONG_LEVEL_BODIES = _Threshold(errors=5.5, effect=0.2)
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Centred values and Sobel differences over one lag, each [channels, blocks, cells]."""
+
+    value: np.ndarray
+    dx: np.ndarray
+    dy: np.ndarray
+
+
+def symmetries(field: np.ndarray) -> Symmetries:
+    """Tests an encoded training image, float32 [H, W, C]. One too small to judge has none."""
+    side = min(field.shape[:2])
+    if side < MIN_SIDE:
+        return Symmetries(False, False, False)
+    by_lag = [_sample(field, lag) for lag in LAGS if lag <= side // BLOCKS]
+    tilt, share = _commonest_tilt(_sample(field, TILT_LAG))
+    threshold = DIP_AMONG_LEVEL_BODIES if tilt == 0 and share > DOMINANT_SHARE else DIP
+    dip = any(_has_dip(cells, tilt, threshold) for cells in by_lag)
+    lateral = any(_has_order(cells.value, cells.dx, cells.dy) for cells in by_lag)
+    vertical = any(_has_order(cells.value, cells.dy, cells.dx) for cells in by_lag)
+    return Symmetries(
+        left_right=not (dip or lateral),
+        up_down=not (dip or vertical),
+        half_turn=not (lateral or vertical),
+    )
+
+
+def _sample(field: np.ndarray, lag: int) -> _Cells:
+    height, width, channels = field.shape
+    most = math.isqrt(MAX_SAMPLED_VALUES // channels)
+    rows, columns = (_spread(lag, length - lag, most) for length in (height, width))
+
+    def at(down: int, right: int) -> np.ndarray:
+        # [block row, block column, row, column, channel]
+        values = field[rows[:, None, :, None] + down, columns[None, :, None, :] + right]
+        return np.ascontiguousarray(np.moveaxis(values, -1, 0)).reshape(channels, BLOCKS**2, -1)
+
+    falling, rising = at(lag, lag) - at(-lag, -lag), at(-lag, lag) - at(lag, -lag)
+    value = at(0, 0)
+    return _Cells(
+        value=value - value.mean(axis=(1, 2), keepdims=True),
+        dx=2 * (at(0, lag) - at(0, -lag)) + (falling + rising),
+        dy=2 * (at(lag, 0) - at(-lag, 0)) + (falling - rising),
+    )
+
+
+def _spread(start: int, stop: int, most: int) -> np.ndarray:
+    """Returns [BLOCKS, n] evenly spread positions in [start, stop), at most `most` in all."""
+    count = min(stop - start, most) // BLOCKS * BLOCKS
+    return np.linspace(start, stop - 1, count).round().astype(int).reshape(BLOCKS, -1)
+
+
+def _contours(cells: _Cells) -> tuple[np.ndarray, np.ndarray]:
+    """Returns each cell's tilt from the nearer axis, within ±45 degrees, and its weight."""
+    angle = np.degrees(np.arctan2(cells.dx, cells.dy))
+    return angle - 90 * np.round(angle / 90), cells.dx**2 + cells.dy**2
+
+
+def _commonest_tilt(cells: _Cells) -> tuple[int, float]:
+    """Returns the contours' commonest tilt, to the nearest `TILT_BIN`, and its share of them."""
+    tilts, weight = _contours(cells)
+    bins = np.round((tilts + 45) / TILT_BIN).astype(int)
+    totals = np.bincount(bins.ravel(), weight.ravel())
+    return int(totals.argmax()) * TILT_BIN - 45, totals.max() / (totals.sum() or 1)
+
+
+def _has_dip(cells: _Cells, commonest_tilt: int, threshold: _Threshold) -> bool:
+    tilts, weight = _contours(cells)
+
+    def excess_near(tilt: float, spread: float) -> np.ndarray:
+        here, mirrored = (np.exp(-0.5 * ((tilts - at) / spread) ** 2) for at in (tilt, -tilt))
+        return weight * (here - mirrored)
+
+    lean = cells.dx * cells.dy
+    # Steep bends drown a gentle dip in the mean lean, but not in these narrow ranges of tilt.
+    narrow = excess_near(1, NEARLY_LEVEL), excess_near(commonest_tilt, TILT_BIN)
+    overall = (product.sum(axis=0, keepdims=True) for product in (lean, *narrow))
+    # By channel and by value too, since one facies can dip against another.
+    return any(threshold.is_passed(*_sums(each)) for each in (*overall, lean, lean * cells.value))
+
+
+def _has_order(value: np.ndarray, along: np.ndarray, across: np.ndarray) -> bool:
+    """Says whether going one way along an axis differs from going back."""
+    sharp_on_one_side = along * along * along  # Fining upward, a trend.
+    curved_on_one_side = along * across * across  # Scours, lobes.
+    lit_on_one_side = sharp_on_one_side * value
+    statistics = [_sums(each) for each in (sharp_on_one_side, curved_on_one_side, lit_on_one_side)]
+    if len(value) > 1:
+        statistics.append(_cross_covariances(value, along))
+    return any(threshold.is_passed(*sums) for sums in statistics for threshold in ORDERS)
+
+
+def _sums(products: np.ndarray) -> BlockSums:
+    return products.sum(axis=-1), np.abs(products).sum(axis=-1)
+
+
+def _cross_covariances(value: np.ndarray, along: np.ndarray) -> BlockSums:
+    """For each pair of channels, how much more the first leads to the second than the reverse."""
+    leads = np.einsum("ibn,jbn->ijb", value, along)
+    sizes = np.einsum("ibn,jbn->ijb", np.abs(value), np.abs(along))
+    first, second = np.triu_indices(len(value), 1)
+    return leads[first, second] - leads[second, first], sizes[first, second] + sizes[second, first]
