@@ -1,6 +1,7 @@
 """A built-in training image: sinuous sand channels in a muddy flood plain."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 SIDE = 1200
 CHANNEL_COUNT = 31
@@ -51,6 +52,5 @@ def _paint_discs(x: np.ndarray, y: np.ndarray, radius: np.ndarray) -> np.ndarray
 
 def _rounded(sand: np.ndarray) -> np.ndarray:
     """Takes the majority of each 5×5 window, which wears away slivers where channels meet."""
-    padded = np.pad(sand.astype(np.uint8), 2, mode="edge")
-    down = sum(padded[shift : shift + SIDE] for shift in range(5))
-    return sum(down[:, shift : shift + SIDE] for shift in range(5)) > 12
+    windows = sliding_window_view(np.pad(sand, 2, mode="edge"), sand.shape)
+    return windows.sum(axis=(0, 1), dtype=np.uint8) > 12

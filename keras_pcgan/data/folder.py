@@ -56,7 +56,9 @@ def _find_pictures(root: Path) -> tuple[list[Path], list[Path]]:
     def refuse(error: OSError) -> NoReturn:
         raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}.") from error
 
-    pictures, skipped, visited = [], [], set()
+    pictures: list[Path] = []
+    skipped: list[Path] = []
+    visited = set()
     for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
         if (target := Path(parent).resolve()) in visited:  # A link has led back here.
             folders.clear()
@@ -155,7 +157,7 @@ def _convert(pictures: list[Path], size: int | None, facies: bool | None) -> Con
             square = survey.depths[square.dtype.name].to_bytes(square)
             image = Image.fromarray(square if square.shape[-1] == 3 else square[..., 0])
             image = image.resize((side, side), resampling)
-            pixels = np.atleast_3d(image.convert("RGB") if survey.in_colour else image)
+            pixels = np.atleast_3d(np.asarray(image.convert("RGB") if survey.in_colour else image))
             # Compared after conversion, so that a copy in another format or mode counts too.
             if (digest := hashlib.sha256(pixels.tobytes()).digest()) not in seen:
                 seen.add(digest)

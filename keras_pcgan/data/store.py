@@ -86,7 +86,7 @@ class ImageStore:
                 if not 0 <= position < len(self):
                     raise IndexError(f"No image {position} in a store of {len(self)}.")
                 file.seek(position * image.nbytes)
-                if file.readinto(image) != image.nbytes:
+                if file.readinto(image.data) != image.nbytes:
                     raise DamagedStoreError(f"{self._pixels} was cut short while in use.")
         return images
 

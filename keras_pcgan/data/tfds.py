@@ -139,7 +139,8 @@ def _decode(record: bytes, source: TfdsSet) -> Example:
     from tensorflow_datasets.proto import tf_example_pb2
 
     features = tf_example_pb2.Example.FromString(record).features.feature
-    image = np.atleast_3d(Image.open(io.BytesIO(features["image"].bytes_list.value[0])))
+    picture = Image.open(io.BytesIO(features["image"].bytes_list.value[0]))
+    image = np.atleast_3d(np.asarray(picture))
     (top, left), (height, width, _) = source.corner, source.shape
     values = [features[name].int64_list.value[0] for name in source.label_features]
     label = sum(value << bit for bit, value in enumerate(values))
