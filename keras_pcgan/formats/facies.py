@@ -12,7 +12,7 @@ from keras_pcgan.formats.levels import MIN_GAP, PEAK_WIDTH, Levels, find_levels,
 from keras_pcgan.formats.limits import MAX_FACIES
 from keras_pcgan.formats.raster import Raster
 
-# See `Levels`. Photographs reach a purity of 0.7; of facies, only poor colour JPEGs fall so low.
+# See `Levels`. Few photographs pass a purity of 0.7; of facies, only poor colour JPEGs fall so low.
 SURE_PURITY = 0.95
 SURE_SCATTER = 0.1
 POSSIBLE_PURITY = 0.75
@@ -31,9 +31,10 @@ def find_facies(raster: Raster, is_asked: bool) -> Field | None:
     is_lenient = is_asked or (raster.lossy and values.shape[-1] == 3)
     if levels and levels.purity >= (LENIENT_PURITY if is_lenient else POSSIBLE_PURITY):
         is_sure = levels.purity >= SURE_PURITY and levels.scatter <= SURE_SCATTER
-        if not (is_sure or is_asked):
+        if is_sure or is_asked:
+            return _snapped(values, levels)
+        if not levels.is_grainy:
             raise _ask_for_kind(f"it has about {len(levels.colours)} levels, with noise")
-        return _snapped(values, levels)
     if few is not None:
         if raster.lossy and not is_asked:
             raise _ask_for_kind("it has few values, and some may be JPEG noise")

@@ -34,11 +34,14 @@ class Levels:
         purity: the share of flat places that have one of them. Near 1 for facies.
         scatter: for the worst level, its pixels' median distance over the gap to the next level.
             0 for clean facies, and 0.25 for values that are spread evenly.
+        is_grainy: whether hardly any place is exactly flat, or fairly flat at a second level,
+            as in a photograph of bricks and mortar.
     """
 
     colours: np.ndarray
     purity: float
     scatter: float
+    is_grainy: bool
 
 
 def find_levels(pixels: np.ndarray) -> Levels | None:
@@ -56,12 +59,15 @@ def find_levels(pixels: np.ndarray) -> Levels | None:
     if len(colours) < 2:
         return None
 
-    is_pure = _distances(medians[spans <= FLAT], colours).min(axis=1) <= PEAK_WIDTH
+    flat = _distances(medians[spans <= FLAT], colours)
+    pure = np.sort((flat <= PEAK_WIDTH).sum(axis=0))
+    is_grainy = (spans == 0).mean() < 0.02 and pure[:-1].sum() < 0.003 * len(windows)
+
     distances = _distances(centres, colours)
     nearest = distances.argmin(axis=1)
     gaps = _gaps(colours)
     scatter = max(np.median(distances[nearest == k, k]) / gaps[k] for k in np.unique(nearest))
-    return Levels(colours, float(is_pure.sum() / max(is_pure.size, 1)), float(scatter))
+    return Levels(colours, float(pure.sum() / max(len(flat), 1)), float(scatter), bool(is_grainy))
 
 
 def snap(pixels: np.ndarray, colours: np.ndarray) -> np.ndarray:

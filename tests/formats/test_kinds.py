@@ -86,8 +86,9 @@ def test_a_thin_facies_in_a_clean_picture_is_kept(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["brick", "grass", "gravel", "chelsea"])
-def test_photographs_are_pictures(name):
-    pixels = np.atleast_3d(getattr(skimage.data, name)())
+@pytest.mark.parametrize("size", [64, 256, 512])
+def test_photographs_are_pictures(name, size):
+    pixels = np.atleast_3d(getattr(skimage.data, name)())[:size, :size]
     assert interpret(Raster(pixels, is_picture=True), None).kind == "picture"
 
 
