@@ -1,6 +1,7 @@
-"""The error that stands for a user's mistake."""
+"""The errors that users see, and checks that raise them."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import TypeVar
 
 Row = TypeVar("Row")
@@ -10,8 +11,19 @@ class InputError(ValueError):
     """A mistake in a file, flag or argument. The commands print it and exit with status 2."""
 
 
+class DivergenceError(ArithmeticError):
+    """A loss or a weight has become NaN or infinite."""
+
+
 def look_up(table: Mapping[str, Row], name: str, what: str) -> Row:
     """Returns `table[name]`, or raises an error that lists the valid names."""
     if name not in table:
         raise InputError(f"Unknown {what} {name!r}. Choose one of: {', '.join(table)}.")
     return table[name]
+
+
+def check_integer(value: object, name: str, lowest: int, highest: int) -> None:
+    if not isinstance(value, Integral) or not lowest <= int(value) <= highest:
+        raise InputError(
+            f"{name} must be a whole number from {lowest:,} to {highest:,}, but is {value!r}."
+        )

@@ -1,11 +1,17 @@
-"""Writing files so that they appear whole or not at all."""
+"""Our own files: written so that they appear whole or not at all, and versioned."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+from keras_pcgan.errors import InputError
+
+# Of run folders, models and exports alike.
+FORMAT_VERSION = 1
 STAGING_PREFIX = ".partial-"
 
 
@@ -27,3 +33,33 @@ def atomic_path(path: Path) -> Iterator[Path]:
             with staged.open("r+b") as file:
                 os.fsync(file.fileno())
         staged.replace(path)
+
+
+def to_json(fields: dict[str, Any]) -> str:
+    return json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2) + "\n"
+
+
+def write_json(path: Path, fields: dict[str, Any]) -> None:
+    with atomic_path(path) as staged:
+        staged.write_text(to_json(fields))
+
+
+def parse_json(text: bytes, source: Path) -> dict[str, Any]:
+    """Parses a file of ours. Its lists come back as the tuples that they were."""
+    try:
+        fields = json.loads(
+            text,
+            object_hook=lambda row: {
+                k: tuple(v) if isinstance(v, list) else v for k, v in row.items()
+            },
+        )
+    except ValueError as error:
+        raise InputError(f"{source} is damaged: {error}.") from error
+    if not isinstance(fields, dict) or "format_version" not in fields:
+        raise InputError(f"{source} was not written by keras-pcgan.")
+    if fields["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{source} has format version {fields['format_version']}, and this release reads up "
+            f"to {FORMAT_VERSION}. Upgrade keras-pcgan."
+        )
+    return fields

@@ -1,0 +1,89 @@
+"""`pcgan sample`."""
+
+from pathlib import Path
+
+from keras_pcgan.cli.command import (
+    MODEL,
+    VARIABLE,
+    Command,
+    Flag,
+    Given,
+    existing_path,
+    pair,
+    path,
+    refuse,
+)
+from keras_pcgan.cli.startup import load_tensorflow
+from keras_pcgan.errors import InputError
+from keras_pcgan.sampling.locate import find_model, model_name
+
+
+def run(given: Given) -> int:
+    file = find_model(given["model"])
+    _refuse_idle_flags(given)
+
+    load_tensorflow()
+    from keras_pcgan.sampling.job import Job, run_job
+    from keras_pcgan.sampling.model import load
+    from keras_pcgan.sampling.reference import open_reference
+    from keras_pcgan.sampling.site import SiteFlags, read_site
+
+    model = load(file)
+    site = read_site(model, SiteFlags(**{k: given[k] for k in vars(SiteFlags()) if k in given}))
+    job = Job(
+        model,
+        model_name(file),
+        site,
+        reference=open_reference(
+            model, file, given.get("data"), given.get("data_grid"), given.get("variable")
+        ),
+        count=given.get("count", 100),
+        seed=given.get("seed", 0),
+        formats=given.get("format", ()),
+    )
+    run_job(job, given.get("out_dir", Path("out")))
+    return 0
+
+
+def _refuse_idle_flags(given: Given) -> None:
+    if "observed" in given:
+        refuse(given, ["points"], "beside --observed")
+    else:
+        refuse(given, ["mask"], "without --observed")
+    if "points" not in given:
+        refuse(given, ["value_column", "drop_outside"], "without --points")
+    elif "grid" not in given:
+        raise InputError("--points needs --grid NX,NY, the number of cells along x and y.")
+    if "data" not in given:
+        refuse(given, ["data_grid", "variable"], "without --data")
+
+
+COMMAND = Command(
+    "Draw realisations that agree with known pixels, with maps and a report.",
+    "pcgan sample --model runs/ti --points wells.csv --grid 250,250 --count 100 --out_dir out",
+    (
+        MODEL,
+        Flag("points", "FILE", "A table of wells: x, y or row, col, and a value.", existing_path),
+        Flag("grid", "NX,NY", "Cells along x and y. [the training size, if no wells]", pair(int)),
+        Flag("origin", "X,Y", "The grid's south-west corner. [0,0]", pair(float)),
+        Flag("cell_size", "DX,DY", "In the units of x and y. [1,1]", pair(float)),
+        Flag("value_column", "NAME", "Which column holds the value, if several could."),
+        Flag("drop_outside", "", "Leave out wells that lie outside the grid."),
+        Flag("observed", "FILE", "Or a grid that is blank or NaN where unknown.", existing_path),
+        Flag("mask", "FILE", "A picture, white where --observed is unknown.", existing_path),
+        Flag("count", "COUNT", "How many realisations. [100]", int),
+        Flag("seed", "NUMBER", "No two seeds share a realisation. [0]", int),
+        Flag("out_dir", "DIR", "Gets samples.npy, maps and report.html. [out]", path),
+        Flag(
+            "format",
+            "NAMES",
+            "Also write each realisation as gslib, tiff or png. Commas separate several.",
+            lambda text: tuple(text.lower().split(",")),
+        ),
+        Flag("data", "PATH", "The training image, for the report. [the run's]", existing_path),
+        Flag("data_grid", "NX,NY", "Its size, if its GSLIB header lacks it.", pair(int)),
+        VARIABLE,
+    ),
+    run,
+    required=("model",),
+)

@@ -1,0 +1,20 @@
+"""Loading TensorFlow without its start-up notices."""
+
+import os
+import sys
+from importlib import import_module
+
+
+def load_tensorflow() -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if "tensorflow" in sys.modules or os.environ["TF_CPP_MIN_LOG_LEVEL"] != "3":
+        return
+    # Its first notices are written by C++, before it has read that level.
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), 2)
+            import_module("tensorflow")
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)

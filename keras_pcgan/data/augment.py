@@ -1,0 +1,51 @@
+"""Cutting varied patches, so that a network cannot learn a small image by heart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from keras_pcgan.data.symmetry import Symmetries
+
+NO_SYMMETRIES = Symmetries(False, False, False)
+_KNOT_SPACING = 32
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Flips that the image's `symmetries` allow, and a smooth `stretch`, in cells.
+
+    Rows and columns are stretched separately, so level stays level and a dip keeps its sign.
+    Only `smooth` fields are interpolated, since that would blur the others.
+    """
+
+    symmetries: Symmetries = NO_SYMMETRIES
+    stretch: float = 0.0
+    smooth: bool = False
+
+    def cut(
+        self, field: np.ndarray, shape: tuple[int, int], rng: np.random.Generator
+    ) -> np.ndarray:
+        patch = field
+        for axis, size in enumerate(shape):
+            patch = self._take(patch, self._positions(size, field.shape[axis], rng), axis)
+        up_down, left_right = rng.random(2) < 0.5
+        if self.symmetries.left_right or self.symmetries.up_down:
+            flips = up_down and self.symmetries.up_down, left_right and self.symmetries.left_right
+        else:
+            flips = (up_down and self.symmetries.half_turn,) * 2
+        return np.flip(patch, np.flatnonzero(flips))
+
+    def _positions(self, size: int, extent: int, rng: np.random.Generator) -> np.ndarray:
+        knots = np.linspace(0, size - 1, max(2, round(size / _KNOT_SPACING) + 1))
+        shifts = self.stretch * rng.standard_normal(len(knots)).clip(-2, 2)
+        positions = np.arange(size) + np.interp(np.arange(size), knots, shifts - shifts[0])
+        positions *= min(1, (extent - 1) / positions[-1])
+        return positions + rng.integers(int(extent - positions[-1]))
+
+    def _take(self, field: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
+        if not (self.smooth and self.stretch):
+            return field.take(positions.round().astype(int), axis)
+        before = positions.astype(int)
+        share = np.expand_dims(np.float32(positions - before), tuple(range(1, field.ndim - axis)))
+        after = field.take(before + 1, axis, mode="clip")
+        return (1 - share) * field.take(before, axis) + share * after

@@ -1,0 +1,103 @@
+"""Opening what `--dataset` and `--data` name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from keras_pcgan.data.channels import channels_image
+from keras_pcgan.data.download import subsurface_image
+from keras_pcgan.data.folder import open_folder
+from keras_pcgan.data.sources import Collection, Source, TrainingImage
+from keras_pcgan.data.tfds import TFDS_SETS, open_tfds
+from keras_pcgan.errors import InputError, look_up
+from keras_pcgan.formats.grids import Raster, read_grid
+from keras_pcgan.formats.kinds import KINDS, interpret
+
+MIN_PICTURES = 5
+
+
+@dataclass(frozen=True)
+class Request:
+    """The flags that say which data to open, and how to read it."""
+
+    dataset: str | None = None
+    data: Path | None = None
+    kind: str | None = None
+    image_size: int | None = None
+    grid: tuple[int, int] | None = None
+    variable: str | None = None
+
+    def refuse(self, flags: tuple[str, ...], source: str) -> None:
+        for flag in flags:
+            if getattr(self, flag) is not None:
+                raise InputError(f"--{flag} has no effect on {source}. Leave it out.")
+
+
+def open_source(request: Request) -> Source:
+    if request.kind is not None:
+        look_up(dict.fromkeys(KINDS), request.kind, "kind")
+    built_in = None if request.dataset is None else look_up(DATASETS, request.dataset, "dataset")
+    if request.data is not None and not request.data.is_dir():
+        if request.dataset in TFDS_SETS:
+            raise InputError(
+                f"With --dataset {request.dataset}, --data must be a folder of pictures, but "
+                f"{request.data} is not a folder."
+            )
+        raster = read_grid(request.data, size=request.grid, variable=request.variable)
+        try:
+            return _image(raster, request)
+        except InputError as error:
+            raise InputError(f"{request.data}: {error}") from error
+    request.refuse(("grid", "variable"), "anything but a GSLIB file")
+    if request.data is not None:
+        return _folder(request.data, request)
+    if built_in is None:
+        raise InputError(f"Give --data PATH, or --dataset with one of: {', '.join(DATASETS)}.")
+    return built_in(request)
+
+
+def _image(raster: Raster, request: Request) -> TrainingImage:
+    field = interpret(raster, request.kind)
+    return TrainingImage(field.values, field.kind, field.codes, field.notes, raster.cell_size)
+
+
+def _folder(path: Path, request: Request) -> Collection:
+    if request.kind == "continuous":
+        raise InputError("A folder holds pictures or facies. Give a continuous field as one file.")
+    size = request.image_size
+    if size is None and request.dataset in TFDS_SETS:
+        size = TFDS_SETS[request.dataset].shape[0]
+    store, notes = open_folder(
+        path, size, facies=None if request.kind is None else request.kind == "facies"
+    )
+    if len(store) < MIN_PICTURES:
+        raise InputError(
+            f"{path} holds {len(store)} different picture(s), and splitting them takes at least "
+            f"{MIN_PICTURES}. To train on patches of one picture, give that file."
+        )
+    kind = "facies" if store.codes else "picture"
+    notes += (f"Took the folder's images for {kind if store.codes else 'pictures (0 to 255)'}.",)
+    return Collection({"train": store}, kind, store.codes, notes)
+
+
+def _tfds(request: Request, name: str, held_out_share: float = 0.1) -> Collection:
+    request.refuse(("kind", "image_size"), f"--dataset {name}")
+    notes = ("Took the images for pictures (0 to 255).",)
+    return Collection(open_tfds(name), notes=notes, held_out_share=held_out_share)
+
+
+def _brick(request: Request) -> TrainingImage:
+    from skimage.data import brick
+
+    return _image(Raster(brick()[..., None], is_picture=True), request)
+
+
+DATASETS: dict[str, Callable[[Request], Source]] = {
+    "fashion_mnist": partial(_tfds, name="fashion_mnist", held_out_share=1 / 12),
+    "cifar10": partial(_tfds, name="cifar10"),
+    "celeba": partial(_tfds, name="celeba"),
+    "texture": _brick,
+    "subsurface": lambda request: _image(read_grid(subsurface_image()), request),
+    "channels": lambda request: _image(Raster(channels_image()), request),
+}

@@ -1,0 +1,99 @@
+"""A generator's noise input z: its shape and law, and running the generator on it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import keras
+from keras import ops
+
+from keras_pcgan import backend, noise
+from keras_pcgan.backend import Tensor
+from keras_pcgan.checks import check_shape
+from keras_pcgan.errors import InputError, look_up
+
+_STRIDES = (8, 16, 4, 32, 2, 64, 1)
+_PROBE_SIDE = 256
+
+
+@dataclass(frozen=True)
+class Latent:
+    """z has `shape` after its batch axis.
+
+    A fully convolutional generator has the shape (None, None, channels), and one z position for
+    every `stride` × `stride` pixels. Other generators have no stride.
+    """
+
+    shape: tuple[int | None, ...]
+    law: str
+    stride: int | None = None
+
+    @classmethod
+    def of(cls, generator: keras.Model, law: str, stride: int | None = None) -> "Latent":
+        """Reads the shape of z off a functional model with the inputs [y, z].
+
+        A stride that is not given is found by trying the usual ones.
+        """
+        look_up(noise.LAWS, law, "law of z")
+        inputs = getattr(generator, "inputs", None) or []
+        if len(inputs) != 2 or len(inputs[0].shape) != 4:
+            raise InputError(
+                "The generator must be a functional model with the inputs [y, z], y of shape "
+                f"[B, H, W, C]. Its inputs have the shapes {[x.shape for x in inputs]}."
+            )
+        shape = tuple(inputs[1].shape[1:])
+        return cls(shape, law, (stride or _find_stride(generator)) if None in shape else None)
+
+    def shape_for(self, height: Tensor, width: Tensor) -> tuple[Tensor, ...]:
+        """The shape of z, without its batch axis, for an image of this size."""
+        if self.stride is None:
+            return self.shape
+        return (-(-height // self.stride), -(-width // self.stride), self.shape[-1])
+
+    def draw(self, keys: Tensor, y: Tensor) -> Tensor:
+        """One z for each of the keys [B, 2], to go with maps of the size of `y`."""
+        return noise.LAWS[self.law](keys, self.shape_for(*ops.shape(y)[1:3]))
+
+    def checked(self, z: Tensor, y: Tensor) -> Tensor:
+        """Returns z, once it is seen to have the shape that goes with y."""
+        batch, height, width = ops.shape(y)[:3]
+        expected = (batch, *self.shape_for(height, width))
+        check_shape(z.shape, [size if isinstance(size, int) else None for size in expected], "z")
+        free = f"ceil(H / {self.stride}), ceil(W / {self.stride}), " if self.stride else ""
+        return backend.checked(
+            z,
+            ops.all(ops.equal(ops.stack(list(ops.shape(z))), ops.stack(list(expected)))),
+            f"For y of shape [B, H, W, C], z must have the shape [B, {free}"
+            f"{', '.join(str(size) for size in self.shape if size)}].",
+        )
+
+    def generate(
+        self, generator: keras.Model, y: Tensor, z: Tensor, training: bool = False
+    ) -> Tensor:
+        """G(y, z) as float32. Unknown pixels fill y up to a multiple of the stride meanwhile."""
+        height, width = ops.shape(y)[1:3]
+        if self.stride:
+            y = ops.pad(y, [[0, 0], [0, -height % self.stride], [0, -width % self.stride], [0, 0]])
+        return ops.cast(generator([y, z], training=training), "float32")[:, :height, :width]
+
+    def generate_each(
+        self, generator: keras.Model, y: Tensor, keys: Tensor, count: int, training: bool
+    ) -> Tensor:
+        """`count` samples for each map, [count, B, H, W, C]."""
+        z = ops.concatenate([self.draw(noise.fold(keys, index), y) for index in range(count)])
+        images = self.generate(generator, ops.concatenate([y] * count), z, training)
+        return ops.reshape(images, (count, *ops.shape(y)))
+
+
+def _find_stride(generator: keras.Model) -> int:
+    y_channels, z_channels = (x.shape[-1] for x in generator.inputs)
+    y = keras.KerasTensor((1, _PROBE_SIDE, _PROBE_SIDE, y_channels))
+    for stride in _STRIDES:
+        z = keras.KerasTensor((1, _PROBE_SIDE // stride, _PROBE_SIDE // stride, z_channels))
+        # A model's own compute_output_spec does not check that joined maps have one size.
+        with suppress(ValueError, RuntimeError):
+            if keras.Operation.compute_output_spec(generator, [y, z]).shape[1:3] == y.shape[1:3]:
+                return stride
+    raise InputError(
+        "z has free dimensions, so it must be a map [B, H/s, W/s, channels] with s one of "
+        f"{sorted(_STRIDES)}, but the generator accepts none of these."
+    )

@@ -1,0 +1,49 @@
+"""Where the known pixels lie. Each layout turns keys [B, 2] into boolean masks [B, H, W]."""
+
+from keras import ops
+
+from keras_pcgan import noise
+from keras_pcgan.backend import Tensor
+
+_DENSITY_SPAN = 25.0
+_CLUSTERED_SHARE = 0.15
+_LINED_SHARE = 0.1
+
+
+def fixed_count(keys: Tensor, height: Tensor, width: Tensor, density: float) -> Tensor:
+    """The share `density` of the pixels, at least one, chosen uniformly."""
+    count = ops.maximum(
+        1, ops.cast(ops.round(ops.cast(height * width, "float32") * density), "int32")
+    )
+    lots = noise.uniform(keys, (height, width))
+    drawn = ops.top_k(ops.reshape(lots, (-1, height * width)), count)[0]
+    return lots >= drawn[:, -1, None, None]
+
+
+def varied(keys: Tensor, height: Tensor, width: Tensor, density: float) -> Tensor:
+    """What users bring: from no wells to dense ones, scattered, clustered or in lines."""
+    dice = noise.uniform(noise.fold(keys, 1), (7, 1, 1))
+    first, second, style, centre_row, centre_col, size, turn = ops.unstack(dice, axis=1)
+    # The sum of two dice keeps most images near `density`.
+    share = density * _DENSITY_SPAN ** (first + second - 1)
+
+    rows, cols = _coordinates(height)[:, None], _coordinates(width)
+    radius = 0.04 + 0.16 * size
+    bell = ops.exp(-((rows - centre_row) ** 2 + (cols - centre_col) ** 2) / (2 * radius**2))
+    clustered = share * bell / ops.mean(bell, axis=(1, 2), keepdims=True)
+
+    fill = 0.2 + size
+    line_lots = ops.where(
+        turn < 0.5,
+        noise.uniform(noise.fold(keys, 2), (1, width)),
+        noise.uniform(noise.fold(keys, 3), (height, 1)),
+    )
+    lined = ops.where(line_lots < 2 * share / fill, fill, 0.0)
+
+    chance = ops.where(style < _CLUSTERED_SHARE, clustered, share)
+    chance = ops.where(style > 1 - _LINED_SHARE, lined, chance)
+    return noise.uniform(keys, (height, width)) < chance
+
+
+def _coordinates(extent: Tensor) -> Tensor:
+    return ops.cast(ops.arange(extent), "float32") / ops.cast(extent, "float32")

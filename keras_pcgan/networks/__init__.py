@@ -1,0 +1,28 @@
+"""Generators and discriminators, as functions that return functional models."""
+
+from collections.abc import Callable
+
+import keras
+
+from keras_pcgan.networks import compact, paper_discriminators, paper_generators
+
+# (channels, width) -> a model from [y, z] to an image.
+GENERATORS: dict[str, Callable[..., keras.Model]] = {
+    "dcgan": paper_generators.dcgan,
+    "unet_res_cifar": paper_generators.unet_res_cifar,
+    "up_dil": paper_generators.up_dil,
+    "up_encdec": paper_generators.up_encdec,
+    "unet": paper_generators.unet,
+    "res": paper_generators.res,
+    "unet_res": paper_generators.unet_res,
+    "compact": compact.generator,
+}
+
+# (shape [H, W, C] of a pack, sees_y, width) -> a model from x, or [x, y], to logits.
+DISCRIMINATORS: dict[str, Callable[..., keras.Model]] = {
+    "dcgan": paper_discriminators.dcgan,
+    "cifar": paper_discriminators.cifar,
+    "celeba": paper_discriminators.celeba,
+    "patchgan": paper_discriminators.patchgan,
+    "compact": compact.discriminator,
+}

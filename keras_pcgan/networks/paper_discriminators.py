@@ -1,0 +1,54 @@
+"""The discriminators of Appendix B of Ruffino et al.
+
+Each maps x, or [x, y] if it `sees_y`, to logits: the tables' sigmoid is part of the loss.
+`shape` is [H, W, C] of a whole pack. `width` scales every hidden layer.
+"""
+
+from collections.abc import Sequence
+
+import keras
+from keras import layers
+
+from keras_pcgan.networks.layers import (
+    LEAK,
+    Shape,
+    Table,
+    batch_normalization,
+    discriminator_inputs,
+)
+
+
+def dcgan(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
+    """B.1, for Fashion-MNIST."""
+    table = Table(width, batch_normalization, LEAK)
+    return _discriminator("dcgan", table, (64, 128), shape, sees_y)
+
+
+def cifar(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
+    """B.2."""
+    return _discriminator("cifar", Table(width, leak=LEAK), (64, 128, 256), shape, sees_y)
+
+
+def celeba(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
+    """B.3."""
+    return _discriminator("celeba", Table(width, leak=LEAK), (64, 128, 256, 512), shape, sees_y)
+
+
+def patchgan(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
+    """B.4.1: one logit for every 16×16 pixels, of an image of any size."""
+    table, any_size = Table(width, leak=LEAK), (None, None, shape[-1])
+    return _discriminator("patchgan", table, (64, 128, 256, 512), any_size, sees_y)
+
+
+def _discriminator(
+    name: str, table: Table, units: Sequence[int], shape: Shape, sees_y: bool
+) -> keras.Model:
+    inputs = discriminator_inputs(shape, sees_y)
+    x = layers.Concatenate()(inputs) if sees_y else inputs
+    for count in units:
+        x = table.conv(x, count, stride=2)
+    if None in shape:
+        logits = layers.Conv2D(1, 3, padding="same", name="logits")(x)
+    else:
+        logits = layers.Dense(1, name="logits")(layers.Flatten()(x))
+    return keras.Model(inputs, logits, name=f"{name}_discriminator")

@@ -1,0 +1,125 @@
+"""The generators of Appendix B of Ruffino et al.
+
+Each maps [y, z] to an image in [−1, 1] with `channels` channels. `width` scales every hidden
+layer. All but the DCGAN are fully convolutional: H and W are any multiples of z's stride.
+"""
+
+from collections.abc import Sequence
+
+import keras
+from keras import layers
+
+from keras_pcgan.backend import Tensor
+from keras_pcgan.networks.layers import Table, batch_normalization
+
+# The tables give z's height and width only.
+Z_CHANNELS = 16
+
+
+def dcgan(channels: int = 1, width: float = 1.0) -> keras.Model:
+    """B.1, for 28×28 Fashion-MNIST. z is 7×7."""
+    y, z = keras.Input((28, 28, channels), name="y"), keras.Input((7, 7, 1), name="z")
+    table = Table(1.0, batch_normalization)
+    x = table.dense(_join(layers.Flatten()(y), layers.Flatten()(z)), 343)
+    x = layers.Reshape((7, 7, 7))(x)
+    table.width = width
+    x = table.transposed(x, 128)
+    x = table.transposed(x, 64)
+    return _finish(y, z, x, "dcgan", layers.Conv2DTranspose)
+
+
+def unet_res_cifar(channels: int = 3, width: float = 1.0) -> keras.Model:
+    """B.2, for CIFAR-10. z is at 1/4 of the image's size."""
+    y, z = _inputs(channels)
+    table = Table(width)
+    full = table.conv(y, 64, kernel=5)
+    half = table.conv(full, 128, stride=2)
+    quarter = table.conv(half, 256, stride=2)
+    x = table.dense(_join(quarter, z), 256)
+    for _ in range(4):
+        x = table.residual(x, 256)
+    x = table.transposed(_join(x, quarter), 256)
+    x = table.transposed(_join(x, half), 128)
+    x = table.transposed(_join(x, full), 64, stride=1)
+    return _finish(y, z, x, "unet_res_cifar")
+
+
+def up_dil(channels: int = 3, width: float = 1.0) -> keras.Model:
+    """B.4.2: z, at 1/8, is scaled up, joins y, and passes through dilated convolutions."""
+    y, z = _inputs(channels)
+    table = Table(width)
+    x = _join(_scale_up(table, z, last_kernel=3), y)
+    for dilation, units in enumerate((64, 128, 256, 512), start=1):
+        x = table.conv(x, units, dilation=dilation)
+    return _finish(y, z, x, "up_dil")
+
+
+def up_encdec(channels: int = 3, width: float = 1.0) -> keras.Model:
+    """B.4.3: z, at 1/8, is scaled up, joins y, and passes through an encoder and a decoder."""
+    y, z = _inputs(channels)
+    table = Table(width)
+    half = table.conv(_join(_scale_up(table, z, last_kernel=5), y), 64, stride=2)
+    quarter = table.conv(half, 128, stride=2)
+    x = table.conv(quarter, 256, stride=2)
+    x = table.transposed(x, 256)
+    x = table.transposed(_join(x, quarter), 128)
+    x = table.transposed(_join(x, half), 64)
+    return _finish(y, z, _join(x, y), "up_encdec")
+
+
+def unet(channels: int = 3, width: float = 1.0) -> keras.Model:
+    """B.4.4: an encoder and a decoder with skip connections. z is at 1/8."""
+    return _encoder_decoder("unet", channels, width, blocks=0, skips=True)
+
+
+def res(channels: int = 3, width: float = 1.0) -> keras.Model:
+    """B.4.5: an encoder, six residual blocks and a decoder. z is at 1/8."""
+    return _encoder_decoder("res", channels, width, blocks=6, skips=False)
+
+
+def unet_res(channels: int = 3, width: float = 1.0) -> keras.Model:
+    """B.3 for CelebA and B.4.6 for textures, which have the same layers. z is at 1/8."""
+    return _encoder_decoder("unet_res", channels, width, blocks=6, skips=True)
+
+
+def _encoder_decoder(
+    name: str, channels: int, width: float, blocks: int, skips: bool
+) -> keras.Model:
+    y, z = _inputs(channels)
+    table = Table(width)
+    half = table.conv(table.conv(y, 64, kernel=5), 128, stride=2)
+    quarter = table.conv(half, 256, stride=2)
+    eighth = table.conv(quarter, 512, stride=2)
+    x = _join(eighth, z)
+    if blocks:
+        x = table.dense(x, 256)
+        for _ in range(blocks):
+            x = table.residual(x, 256)
+        # Without blocks, x still holds the encoder's last map.
+        x = _join(x, eighth) if skips else x
+    x = table.transposed(x, 256)
+    x = table.transposed(_join(x, quarter) if skips else x, 128)
+    x = table.transposed(_join(x, half) if skips else x, 64, kernel=5)
+    return _finish(y, z, x, name)
+
+
+def _inputs(channels: int) -> Sequence[Tensor]:
+    return (
+        keras.Input((None, None, channels), name="y"),
+        keras.Input((None, None, Z_CHANNELS), name="z"),
+    )
+
+
+def _join(*maps: Tensor) -> Tensor:
+    return layers.Concatenate()(list(maps))
+
+
+def _scale_up(table: Table, z: Tensor, last_kernel: int) -> Tensor:
+    return table.transposed(table.transposed(table.transposed(z, 256), 128), 64, last_kernel)
+
+
+def _finish(
+    y: Tensor, z: Tensor, x: Tensor, name: str, layer: type[layers.Layer] = layers.Conv2D
+) -> keras.Model:
+    image = layer(y.shape[-1], 3, padding="same", activation="tanh", name="image")(x)
+    return keras.Model([y, z], image, name=name)

@@ -1,0 +1,75 @@
+"""The generator's other losses.
+
+Each takes the samples [P, B, H, W, C] drawn for the maps y [B, H, W, C], the real images x of the
+batch, and y. Each returns one value for each example, [B].
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from keras import ops
+
+from keras_pcgan.backend import Tensor
+from keras_pcgan.measurements.pixels import known
+
+_IMAGE_AXES = (-3, -2, -1)
+_SHARPNESS = 8.0
+
+# The negative log-likelihood of an error, under Gaussian (Eq. 11) and Laplace noise.
+CONSTRAINT_LOSSES = {"l2": ops.square, "l1": ops.abs}
+
+
+@dataclass(frozen=True)
+class Regulariser:
+    name: str
+    weight: float
+    loss: Callable[[Tensor, Tensor, Tensor], Tensor]
+
+
+def sum_over_known(errors: Tensor, y: Tensor) -> Tensor:
+    """Sums errors [P, B, H, W, C] over each image's known values, and averages the P samples."""
+    return ops.mean(ops.sum(known(y) * errors, axis=_IMAGE_AXES), axis=0)
+
+
+def mean_over_known(errors: Tensor, y: Tensor) -> Tensor:
+    """As `sum_over_known`, per known value. An image with none has no error."""
+    return sum_over_known(errors, y) / ops.maximum(ops.sum(known(y), axis=_IMAGE_AXES), 1.0)
+
+
+REDUCTIONS = {"sum": sum_over_known, "mean": mean_over_known}
+
+
+def constraint(
+    samples: Tensor, x: Tensor, y: Tensor, *, loss: str = "l2", reduction: str = "sum"
+) -> Tensor:
+    """‖y − M(y) ⊙ G(y, z)‖²_F, the second term of Eq. 13."""
+    return REDUCTIONS[reduction](CONSTRAINT_LOSSES[loss](samples - y), y)
+
+
+def facies_margin(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """Asks a facies field for the right sign at each well, which is all that a well knows."""
+    return mean_over_known(ops.softplus(2 - 2 * _SHARPNESS * _logits(samples) * y), y)
+
+
+def crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """The continuous ranked probability score, which is least when samples follow p(x | y)."""
+    return _kernel_score(lambda a, b: ops.abs(a - b), samples, x)
+
+
+def soft_brier(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """The Brier score of facies fields, with signs softened so that it has a gradient."""
+    samples, x = (ops.tanh(_SHARPNESS * _logits(field)) for field in (samples, x))
+    return _kernel_score(lambda a, b: (1 - a * b) / 2, samples, x)
+
+
+def _kernel_score(
+    mismatch: Callable[[Tensor, Tensor], Tensor], samples: Tensor, x: Tensor
+) -> Tensor:
+    """E m(x̂, x) − E m(x̂, x̂′) / 2, averaged over cells. Needs P ≥ 2."""
+    score = mismatch(samples, x) - mismatch(samples, ops.roll(samples, 1, axis=0)) / 2
+    return ops.mean(score, axis=(0, 2, 3, 4))
+
+
+def _logits(field: Tensor) -> Tensor:
+    # Just inside ±1, where the inverse of tanh is finite.
+    return ops.arctanh(0.999 * field)

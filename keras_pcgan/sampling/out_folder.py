@@ -1,0 +1,54 @@
+"""An output folder, in which we replace our own earlier files and nobody else's."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from keras_pcgan.errors import InputError
+from keras_pcgan.files import parse_json, staging_folder, write_json
+
+SUMMARY = "summary.json"
+
+
+@contextmanager
+def replacing_outputs(
+    folder: Path, main_files: Iterable[str]
+) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Yields where to write, and a summary to fill. Both reach `folder` only if all goes well.
+
+    The summary lists the files, which is how the next run knows them for ours. `main_files` are
+    checked before the work starts.
+    """
+    if folder.is_file():
+        raise InputError(f"--out_dir must be a folder, but {folder} is a file.")
+    record = folder / SUMMARY
+    ours = set(parse_json(record.read_bytes(), record)["files"]) if record.exists() else set()
+    _refuse_foreign(folder, set(main_files) - ours)
+    summary: dict[str, Any] = {}
+    with staging_folder(folder) as staged:
+        yield staged, summary
+        written = _files_in(staged)
+        _refuse_foreign(folder, written - ours)
+        # Claimed first, so that a run killed from here on leaves nothing that looks foreign.
+        write_json(record, {"files": sorted(ours | written)})
+        for name in ours:
+            if (folder / name).resolve().is_relative_to(folder.resolve()):
+                (folder / name).unlink(missing_ok=True)
+        for name in written:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (staged / name).replace(folder / name)
+        write_json(record, {**summary, "files": sorted(written)})
+
+
+def _files_in(folder: Path) -> set[str]:
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def _refuse_foreign(folder: Path, names: set[str]) -> None:
+    for name in sorted(names):
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder / name} was not written by pcgan sample, and would be overwritten. "
+                "Move it, or choose another --out_dir."
+            )

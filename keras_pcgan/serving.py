@@ -1,0 +1,99 @@
+"""SavedModel export, under TF Serving's rules."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from filelock import FileLock
+from google.protobuf.wrappers_pb2 import BytesValue
+
+from keras_pcgan import backend
+from keras_pcgan.backend import Tensor
+from keras_pcgan.files import atomic_path, write_json
+from keras_pcgan.sampling.archive import DESCRIPTION
+from keras_pcgan.sampling.model import Model
+from keras_pcgan.sampling.sampler import Sampler
+
+# Remembers the last version even if its folder is deleted, since a server would not reload it.
+LAST_VERSION = ".last_version"
+_WARM_UP_SIDE = 64
+
+
+def export(model: Model, export_dir: str | PathLike[str]) -> Path:
+    """Writes `model` to the next numbered folder of `export_dir`, and returns that folder."""
+    module = tf.Module()
+    module.weights = [variable.value for variable in model.generator.variables]
+    signatures = _signatures(model.sampler)
+    folder = Path(export_dir) / str(_claim_version(Path(export_dir)))
+    with atomic_path(folder) as staged:
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(module, str(staged), signatures, options)
+        write_json(staged / "assets.extra" / DESCRIPTION, model.describe())
+        _write_warm_up(staged / "assets.extra" / "tf_serving_warmup_requests", model.sampler)
+    return folder
+
+
+def _claim_version(export_dir: Path) -> int:
+    export_dir.mkdir(parents=True, exist_ok=True)
+    record = export_dir / LAST_VERSION
+    with FileLock(export_dir / ".lock"):
+        used = [path.name for path in export_dir.iterdir()]
+        used += record.read_text().split() if record.exists() else []
+        version = 1 + max((int(name) for name in used if name.isdecimal()), default=0)
+        with atomic_path(record) as staged:
+            staged.write_text(f"{version}\n")
+    return version
+
+
+def _signatures(sampler: Sampler) -> dict[str, Tensor]:
+    def serving_default(y: Tensor, z: Tensor) -> dict[str, Tensor]:
+        return {"image": tf.ensure_shape(sampler.generate(y, z), sampler.y_shape)}
+
+    def sample(observed: Tensor, seed: Tensor) -> dict[str, Tensor]:
+        one_each = tf.equal(tf.size(seed), tf.shape(observed)[0])
+        seed = backend.checked(seed, one_each, "seed must have one value for each row of observed.")
+        keys = tf.cast(tf.stack([tf.bitwise.right_shift(seed, 32), seed], -1), tf.uint32)
+        return {"image": tf.ensure_shape(sampler.sample(observed, keys)[0], sampler.observed_shape)}
+
+    return {
+        "serving_default": tf.function(serving_default, autograph=False).get_concrete_function(
+            tf.TensorSpec(sampler.y_shape, tf.float32, "y"),
+            tf.TensorSpec((None, *sampler.latent.shape), tf.float32, "z"),
+        ),
+        "sample": tf.function(sample, autograph=False).get_concrete_function(
+            tf.TensorSpec(sampler.observed_shape, tf.float32, "observed"),
+            tf.TensorSpec([None], tf.int64, "seed"),
+        ),
+    }
+
+
+def _write_warm_up(path: Path, sampler: Sampler) -> None:
+    height, width = (side or _WARM_UP_SIDE for side in sampler.y_shape[1:3])
+    requests = {
+        "serving_default": {
+            "y": np.zeros((1, height, width, sampler.codec.channels), np.float32),
+            "z": np.zeros((1, *sampler.latent.shape_for(height, width)), np.float32),
+        },
+        "sample": {
+            "observed": np.full((1, height, width, sampler.codec.domain.channels), np.nan, "f4"),
+            "seed": np.zeros(1, np.int64),
+        },
+    }
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for signature, inputs in requests.items():
+            writer.write(_prediction_log(signature, inputs))
+
+
+def _prediction_log(signature: str, inputs: dict[str, np.ndarray]) -> bytes:
+    """TF Serving's PredictionLog, by field number: its own package pins another TensorFlow."""
+    request = _field(1, _field(3, signature.encode()))  # model_spec.signature_name
+    for name, array in inputs.items():
+        tensor = tf.make_tensor_proto(array).SerializeToString()
+        request += _field(2, _field(1, name.encode()) + _field(2, tensor))  # inputs[name]
+    return _field(6, _field(1, request))  # predict_log.request
+
+
+def _field(number: int, payload: bytes) -> bytes:
+    """A length-delimited protobuf field: BytesValue's only one, under another number."""
+    return bytes([number << 3 | 2]) + BytesValue(value=payload).SerializeToString()[1:]

@@ -1,0 +1,1 @@
+"""Training runs: from settings and data to a run folder."""

@@ -1,0 +1,83 @@
+"""Optimisers, and how their rate changes over a run."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_pcgan.backend import Tensor
+from keras_pcgan.gan import authors_adam
+
+_WARM_UP_STEPS = 30
+# Jordan's quintic, whose iterates push every singular value towards 1.
+_QUINTIC = (3.4445, -4.775, 2.0315)
+_ITERATIONS = 3
+# The size of an Adam update, so that one rate serves both.
+_UPDATE_RMS = 0.2
+_NARROWEST = 8
+
+
+@keras.saving.register_keras_serializable("keras_pcgan")
+class ConvolutionMuon(keras.optimizers.Adam):
+    """Muon for kernels, as matrices [inputs, outputs], and Adam for biases and thin layers.
+
+    Keras's own Muon leaves convolutions to Adam.
+    """
+
+    def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
+        if len(variable.shape) < 2 or variable.shape[-1] < _NARROWEST:
+            super().update_step(gradient, variable, learning_rate)
+            return
+        if self.beta_1:
+            momentum = self._momentums[self._get_variable_index(variable)]
+            total = self.beta_1 * momentum + gradient
+            self.assign(momentum, total)
+            gradient = gradient + self.beta_1 * total
+        matrix = ops.reshape(gradient, (-1, variable.shape[-1]))
+        size = learning_rate * _UPDATE_RMS * math.sqrt(max(matrix.shape))
+        self.assign_sub(variable, ops.reshape(size * orthogonalised(matrix), variable.shape))
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """`matrix` with its singular values brought near 1, by iterating on its small Gram matrix."""
+    if matrix.shape[0] < matrix.shape[1]:
+        return ops.transpose(orthogonalised(ops.transpose(matrix)))
+    gram = ops.transpose(matrix) @ matrix
+    norm = ops.sqrt(ops.sum(ops.square(gram))) + 1e-20
+    gram, identity = gram / norm, ops.eye(matrix.shape[1])
+    whitening = identity * ops.rsqrt(norm)
+    for _ in range(_ITERATIONS):
+        factor = _QUINTIC[0] * identity + _QUINTIC[1] * gram + _QUINTIC[2] * gram @ gram
+        whitening, gram = whitening @ factor, factor @ gram @ factor
+    return matrix @ whitening
+
+
+def constant(step: int, steps: int | None) -> float:
+    return 1.0
+
+
+def falling(step: int, steps: int | None) -> float:
+    """A short warm-up, then a linear fall over the second half."""
+    return min(1.0, (step + 1) / _WARM_UP_STEPS, 2 * (1 - step / steps) if steps else 1.0)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Each player's optimiser, given the rate, and the share of that rate at each step."""
+
+    generator: Callable[[float], keras.Optimizer]
+    discriminator: Callable[[float], keras.Optimizer]
+    schedule: Callable[[int, int | None], float]
+
+
+OPTIMIZERS = {
+    "adam": Recipe(authors_adam, authors_adam, constant),
+    "muon": Recipe(
+        lambda rate: ConvolutionMuon(rate, beta_1=0.7, beta_2=0.99, use_ema=True),
+        lambda rate: ConvolutionMuon(rate, beta_1=0.0, beta_2=0.99),
+        falling,
+    ),
+}

@@ -1,0 +1,71 @@
+"""How many steps a budget allows."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from keras_pcgan.config import Budget
+
+# Validation, checkpoints and start-up take the rest.
+_TRAINING_SHARE = 0.92
+_VALIDATIONS = 20
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`pace` is in seconds a step. A run measures it once, so its length never changes."""
+
+    budget: Budget
+    steps_per_epoch: int
+    pace: float | None = None
+
+    @property
+    def steps(self) -> int | None:
+        """None while the minutes wait for a pace."""
+        epochs, limits = self.budget.epochs, [self.budget.max_steps]
+        limits.append(epochs and epochs * self.steps_per_epoch)
+        if self.budget.minutes:
+            if self.pace is None:
+                return None
+            limits.append(max(1, int(self.budget.minutes * 60 * _TRAINING_SHARE / self.pace)))
+        return min(limit for limit in limits if limit)
+
+    @property
+    def timing_seconds(self) -> float:
+        """How long to time the steps. Minutes need a sure pace; an estimate should come early."""
+        return min(15.0, self.budget.minutes * 60 / 40) if self.budget.minutes else 3.0
+
+    def is_done(self, step: int) -> bool:
+        return self.steps is not None and step >= self.steps
+
+    def validates_at(self, step: int, fewest_between: int) -> bool:
+        """After each epoch, and more often in a short run."""
+        if self.steps is None:
+            return False
+        between = min(self.steps_per_epoch, self.steps // _VALIDATIONS)
+        return step % max(between, fewest_between, 1) == 0
+
+
+class Stopwatch:
+    """Times the steps. The first, which traces the graph, counts only until the second."""
+
+    def __init__(self) -> None:
+        self.seconds, self.pace, self._laps = 0.0, 0.0, 0
+
+    @contextmanager
+    def lap(self) -> Iterator[None]:
+        start = time.monotonic()
+        yield
+        self.pace = time.monotonic() - start
+        if self._laps:
+            self.seconds += self.pace
+            self.pace = self.seconds / self._laps
+        self._laps += 1
+
+
+def duration(seconds: float) -> str:
+    for unit, length, up_to in (("seconds", 1, 100), ("minutes", 60, 100), ("hours", 3600, 48)):
+        if seconds < length * up_to:
+            return f"{seconds / length:.{int(length > 1 and seconds < 10 * length)}f} {unit}"
+    return f"{seconds / 86400:.1f} days"
