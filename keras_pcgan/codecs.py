@@ -55,14 +55,14 @@ class Scale:
         return ops.convert_to_numpy(self.encode_known(ops.convert_to_tensor(image, "float32")))
 
     def encode_known(self, values: Tensor) -> Tensor:
-        knots, spans = np.float32(self.knots), len(self.knots) - 1
+        knots, spans = np.array(self.knots, np.float32), len(self.knots) - 1
         values = ops.clip(values, knots[0], knots[-1])
         span = ops.searchsorted(knots[1:-1], values) if spans > 1 else 0
         within = (values - ops.take(knots, span)) / ops.take(np.diff(knots), span)
         return (ops.cast(span, "float32") + within) * (2 / spans) - 1
 
     def decode(self, image: Tensor) -> Tensor:
-        knots, spans = np.float32(self.knots), len(self.knots) - 1
+        knots, spans = np.array(self.knots, np.float32), len(self.knots) - 1
         position = (image + 1) * (spans / 2)
         span = ops.clip(ops.cast(position, "int32"), 0, spans - 1) if spans > 1 else 0
         within = position - ops.cast(span, "float32")
@@ -102,7 +102,7 @@ class Facies:
 
     @property
     def _channel_codes(self) -> np.ndarray:
-        return np.float32(self.codes[1:] if len(self.codes) == 2 else self.codes)
+        return np.array(self.codes[1:] if len(self.codes) == 2 else self.codes, np.float32)
 
     def encode(self, image: np.ndarray) -> np.ndarray:
         """[..., H, W, 1] of codes, to the images [..., H, W, channels] that the networks learn."""

@@ -100,14 +100,20 @@ PRESETS: dict[str, dict[str, Any]] = {
         "z_law": "normal",
         "augment": True,
         "optimizer": "muon",
-        "learning_rate": 2e-3,
+        "learning_rate": 4e-3,
     },
 }
 
 # The paper's five datasets, and where each departs from the `paper` preset.
 PAPER_DATASETS: dict[str, dict[str, Any]] = {
-    "fashion_mnist": {"generator": "dcgan", "discriminator": "dcgan", "pack": 1, "batch_size": 32},
-    "cifar10": {"generator": "unet_res_cifar", "discriminator": "cifar", "batch_size": 8},
+    "fashion_mnist": {
+        "generator": "dcgan",
+        "discriminator": "dcgan",
+        "pack": 1,
+        "batch_size": 32,
+        "learning_rate": 1e-3,
+    },
+    "cifar10": {"generator": "unet_res_cifar", "discriminator": "cifar"},
     "celeba": {"discriminator": "celeba"},
     "texture": {},
     "subsurface": {},

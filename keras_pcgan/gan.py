@@ -22,8 +22,8 @@ GENERATOR, DISCRIMINATOR = "generator_loss", "discriminator_loss"
 _MAP, _LATENT, _REAL_NOISE, _FAKE_NOISE = range(4)
 
 
-def authors_adam(learning_rate: float = 2e-4) -> keras.Optimizer:
-    return keras.optimizers.Adam(learning_rate, beta_1=0.5)
+def authors_adam(learning_rate: float = 2e-4, **options: Any) -> keras.Optimizer:
+    return keras.optimizers.Adam(learning_rate, beta_1=0.5, **options)
 
 
 @keras.saving.register_keras_serializable("keras_pcgan")
@@ -118,7 +118,7 @@ class PCGAN(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "PCGAN":
         config = keras.saving.deserialize_keras_object(config)
-        return cls(**config | {"measurement": measurement_from_json(config["measurement"])})
+        return cls(measurement=measurement_from_json(config.pop("measurement")), **config)
 
     def get_compile_config(self) -> dict[str, Any]:
         names = ("generator_optimizer", "discriminator_optimizer")
@@ -177,18 +177,10 @@ class PCGAN(keras.Model):
         objective = self.objective
         count = objective.samples if objective.conditional else max(objective.samples, self.pack)
         samples = self._generate(y, keys, count, training=True)
-        fake_packs = self._fake_packs(samples)
-        fake = ops.concatenate(
-            [
-                self._judge(self._noisy(packs, noise.fold(keys, _FAKE_NOISE + index)), y)
-                for index, packs in enumerate(fake_packs)
-            ],
-            axis=-1,
-        )
+        fake = self._judge(self._noisy(self._pack_fakes(samples), noise.fold(keys, _FAKE_NOISE)), y)
         losses, real = {}, None
         if DISCRIMINATOR in players:
             real = self._judge(self._noisy(self._pack_batch(x), noise.fold(keys, _REAL_NOISE)), y)
-            real = ops.tile(real, (1, len(fake_packs)))
             losses[DISCRIMINATOR] = objective.game.discriminator(real, fake)
         if GENERATOR in players:
             total = objective.game.generator(real, fake)
@@ -207,12 +199,11 @@ class PCGAN(keras.Model):
         logits = self.discriminator(inputs, training=True)
         return ops.reshape(ops.cast(logits, "float32"), (ops.shape(packs)[0], -1))
 
-    def _fake_packs(self, samples: Tensor) -> list[Tensor]:
+    def _pack_fakes(self, samples: Tensor) -> Tensor:
         """Fakes in a pack share y, unless the discriminator sees y and could tell them by that."""
-        batches = ops.unstack(samples)
         if self.objective.conditional:
-            return [self._pack_batch(batch) for batch in batches]
-        return [ops.concatenate(batches[: self.pack], axis=-1)]
+            return self._pack_batch(samples[0])
+        return ops.concatenate(ops.unstack(samples)[: self.pack], axis=-1)
 
     def _pack_batch(self, images: Tensor) -> Tensor:
         """Stacks each image with the next ones of its batch, which are unrelated to it."""
@@ -230,7 +221,7 @@ class PCGAN(keras.Model):
         """The discriminator's gradients, with its penalty's added on the steps when it is due."""
         penalty = self.objective.penalty
         assert penalty
-        real, fake = self._pack_batch(x), self._fake_packs(samples)[0]
+        real, fake = self._pack_batch(x), self._pack_fakes(samples)
 
         def with_penalty() -> list[Tensor]:
             _, extra = backend.weight_gradients(

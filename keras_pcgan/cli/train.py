@@ -97,7 +97,7 @@ COMMAND = Command(
         Flag("image_size", "PIXELS", "The side of patches, or of a folder's pictures.", int),
         Flag("mirror", "", "Flip patches where the image is symmetric. --nomirror never does."),
         Flag("batch_size", "COUNT", "Constraint maps in a step.", int),
-        Flag("learning_rate", "NUMBER", "Of both players.", float),
+        Flag("learning_rate", "NUMBER", "The generator's. The discriminator's follows it.", float),
         Flag("seed", "NUMBER", "Decides the first weights, the data order and the noise. [0]", int),
     ),
     run,

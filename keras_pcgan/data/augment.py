@@ -33,7 +33,7 @@ class Augmentation:
             flips = up_down and self.symmetries.up_down, left_right and self.symmetries.left_right
         else:
             flips = (up_down and self.symmetries.half_turn,) * 2
-        return np.flip(patch, np.flatnonzero(flips))
+        return np.flip(patch, tuple(np.flatnonzero(flips)))
 
     def _positions(self, size: int, extent: int, rng: np.random.Generator) -> np.ndarray:
         knots = np.linspace(0, size - 1, max(2, round(size / _KNOT_SPACING) + 1))

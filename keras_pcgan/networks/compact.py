@@ -33,7 +33,7 @@ def generator(
     x = _block(_scale_up(x, quarter))
     if smooth:
         x = ops.depth_to_space(_conv(x, 4 * channels), 2)
-        x = layers.UpSampling2D(interpolation="bilinear")(x)
+        x = layers.UpSampling2D(interpolation="bilinear")(_blurred(x))
     else:
         x = ops.depth_to_space(_conv(x, 16 * channels), 4)
     image = layers.Activation("tanh", name="image")(_leads(x) if exclusive else x)
@@ -66,11 +66,21 @@ def _conv(
 
 def _block(x: Tensor) -> Tensor:
     units = x.shape[-1]
-    return x + _conv(_conv(x, units), units, start="zeros")
+    # As good as a sum, which oneDNN would try to fuse with the next LeakyReLU, and log an error.
+    return x - _conv(_conv(x, units), units, start="zeros")
 
 
 def _scale_up(x: Tensor, skip: Tensor) -> Tensor:
     return skip + ops.depth_to_space(_conv(x, 4 * skip.shape[-1], kernel=1), 2)
+
+
+def _blurred(x: Tensor) -> Tensor:
+    """A 1-2-1 filter, which removes the chequerboard that depth-to-space leaves."""
+    x = ops.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]], mode="symmetric")
+    for _ in range(2):
+        x = x[:, 1:] + x[:, :-1]
+        x = x[:, :, 1:] + x[:, :, :-1]
+    return x / 16
 
 
 def _leads(scores: Tensor) -> Tensor:

@@ -5,15 +5,19 @@ Only Keras's own layers are used, so a saved generator opens without this packag
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import keras
-from keras import layers
+import numpy as np
+from keras import layers, ops
 
 from keras_pcgan.backend import Tensor
 
 Shape = tuple[int | None, int | None, int]
 
 LEAK = 0.2
+_DEVIATION = 0.02  # Of the first weights, as in DCGAN.
+_INTERPOLATING_TAPS = {3: (0.5, 1, 0.5), 5: (0.25, 1, 1.5, 1, 0.25)}
 
 
 def scaled(units: int, width: float) -> int:
@@ -35,6 +39,17 @@ def discriminator_inputs(shape: Shape, sees_y: bool) -> Tensor:
     return [x, keras.Input(shape, name="y")] if sees_y else x
 
 
+def start_smooth(layer: layers.Layer, deviation: float = _DEVIATION) -> None:
+    """Makes each of a built layer's filters a multiple of one that interpolates.
+
+    Random filters make a chequerboard, which takes thousands of steps to unlearn.
+    """
+    size, _, *channels = layer.kernel.shape
+    taps = np.array(_INTERPOLATING_TAPS[size], np.float32)
+    mixing = keras.initializers.RandomNormal(stddev=deviation)(channels)
+    layer.kernel.assign(ops.multiply(np.outer(taps, taps)[..., None, None], mixing))
+
+
 @dataclass
 class Table:
     """Adds rows to one network. Each is a layer named `row_<n>`, normalised, then activated."""
@@ -45,36 +60,48 @@ class Table:
     rows: int = 0
 
     def conv(
-        self, x: Tensor, units: int, kernel: int = 3, stride: int = 1, dilation: int = 1
+        self,
+        x: Tensor,
+        units: int,
+        kernel: int = 3,
+        stride: int = 1,
+        dilation: int = 1,
+        normalised: bool = True,
     ) -> Tensor:
-        return self._activate(self._conv(x, units, kernel, stride, dilation))
+        options = {"dilation_rate": dilation, "use_bias": not normalised}
+        x = self._layer(layers.Conv2D, units, kernel, stride, "same", **options)(x)
+        return self._activate(self._normalization()(x) if normalised else x)
 
     def transposed(self, x: Tensor, units: int, kernel: int = 3, stride: int = 2) -> Tensor:
-        units = scaled(units, self.width)
-        return self._activate(
-            self._row(x, layers.Conv2DTranspose, units, kernel, stride, padding="same")
-        )
+        layer = self._layer(layers.Conv2DTranspose, units, kernel, stride, "same")
+        x = layer(x)
+        start_smooth(layer)
+        return self._activate(self._normalization()(x))
 
     def dense(self, x: Tensor, units: int) -> Tensor:
-        return self._activate(self._row(x, layers.Dense, scaled(units, self.width)))
+        x = self._layer(layers.Dense, units)(x)
+        return self._activate(self._normalization()(x))
 
     def residual(self, x: Tensor, units: int) -> Tensor:
-        return layers.Add()([x, self._conv(self.conv(self.conv(x, units), units), units)])
+        """Three convolutions plus the identity, as which the block starts."""
+        change = self.conv(self.conv(x, units), units)
+        change = self._layer(layers.Conv2D, units, 3, 1, "same")(change)
+        last = self._normalization()
+        change = last(change)
+        last.gamma.assign(ops.zeros_like(last.gamma))
+        return layers.Add()([x, change])
 
-    def _conv(
-        self, x: Tensor, units: int, kernel: int = 3, stride: int = 1, dilation: int = 1
-    ) -> Tensor:
-        units = scaled(units, self.width)
-        return self._row(
-            x, layers.Conv2D, units, kernel, stride, padding="same", dilation_rate=dilation
-        )
-
-    def _row(self, x: Tensor, layer: type[layers.Layer], *args: int, **kwargs: object) -> Tensor:
+    def _layer(
+        self, kind: type[layers.Layer], units: int, *args: Any, **options: Any
+    ) -> layers.Layer:
         self.rows += 1
-        name = f"row_{self.rows}"
-        # The normalisation would subtract a bias again.
-        x = layer(*args, use_bias=False, name=name, **kwargs)(x)
-        return self.normalization(f"{name}_norm")(x)
+        start = keras.initializers.RandomNormal(stddev=_DEVIATION)
+        # A normalisation would subtract a bias again.
+        options = {"use_bias": False, "kernel_initializer": start, **options}
+        return kind(scaled(units, self.width), *args, name=f"row_{self.rows}", **options)
+
+    def _normalization(self) -> layers.Layer:
+        return self.normalization(f"row_{self.rows}_norm")
 
     def _activate(self, x: Tensor) -> Tensor:
         return (layers.LeakyReLU(self.leak) if self.leak else layers.ReLU())(x)

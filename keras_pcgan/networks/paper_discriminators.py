@@ -45,7 +45,9 @@ def _discriminator(
 ) -> keras.Model:
     inputs = discriminator_inputs(shape, sees_y)
     x = layers.Concatenate()(inputs) if sees_y else inputs
-    for count in units:
+    # Normalising the first layer would hide an image's brightness and contrast.
+    x = table.conv(x, units[0], stride=2, normalised=False)
+    for count in units[1:]:
         x = table.conv(x, count, stride=2)
     if None in shape:
         logits = layers.Conv2D(1, 3, padding="same", name="logits")(x)

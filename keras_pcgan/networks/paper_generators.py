@@ -10,7 +10,7 @@ import keras
 from keras import layers
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.networks.layers import Table, batch_normalization
+from keras_pcgan.networks.layers import Table, batch_normalization, start_smooth
 
 # The tables give z's height and width only.
 Z_CHANNELS = 16
@@ -20,7 +20,9 @@ def dcgan(channels: int = 1, width: float = 1.0) -> keras.Model:
     """B.1, for 28×28 Fashion-MNIST. z is 7×7."""
     y, z = keras.Input((28, 28, channels), name="y"), keras.Input((7, 7, 1), name="z")
     table = Table(1.0, batch_normalization)
-    x = table.dense(_join(layers.Flatten()(y), layers.Flatten()(z)), 343)
+    # Four known pixels would otherwise be drowned by 49 values of noise.
+    known = layers.Rescaling(4.0)(layers.Flatten()(y))
+    x = table.dense(_join(known, layers.Flatten()(z)), 343)
     x = layers.Reshape((7, 7, 7))(x)
     table.width = width
     x = table.transposed(x, 128)
@@ -121,5 +123,7 @@ def _scale_up(table: Table, z: Tensor, last_kernel: int) -> Tensor:
 def _finish(
     y: Tensor, z: Tensor, x: Tensor, name: str, layer: type[layers.Layer] = layers.Conv2D
 ) -> keras.Model:
-    image = layer(y.shape[-1], 3, padding="same", activation="tanh", name="image")(x)
+    last = layer(y.shape[-1], 3, padding="same", activation="tanh", name="image")
+    image = last(x)
+    start_smooth(last, deviation=0.004)  # Small enough for tanh not to saturate.
     return keras.Model([y, z], image, name=name)

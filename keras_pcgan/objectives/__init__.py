@@ -58,15 +58,15 @@ def pixelwise(settings: Constraint) -> Objective:
 def calibrated(settings: Constraint) -> Objective:
     """Ours. A proper score makes the spread of the samples honest, and a critic their looks."""
     if settings.facies:
-        score, constraint = regularisers.soft_brier, regularisers.facies_margin
+        score, constraint = regularisers.facies_crps, regularisers.facies_margin
     else:
         score = regularisers.crps
         constraint = partial(regularisers.constraint, loss="l1", reduction="mean")
-    proper = Regulariser("proper_score", 40.0, score)
+    proper = Regulariser("proper_score", 12.0, score)
     return Objective(
         game=RELATIVISTIC,
         regularisers=(proper, Regulariser("constraint", settings.weight_or(4.0), constraint)),
-        penalty=GradientPenalty(gamma=0.02, interval=8),
+        penalty=GradientPenalty(gamma=0.002, interval=8),
         conditional=True,
         samples=2,
         simultaneous=True,

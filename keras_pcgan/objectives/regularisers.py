@@ -14,6 +14,7 @@ from keras_pcgan.measurements.pixels import known
 
 _IMAGE_AXES = (-3, -2, -1)
 _SHARPNESS = 8.0
+_MARGIN_SLOPE = 24.0
 
 # The negative log-likelihood of an error, under Gaussian (Eq. 11) and Laplace noise.
 CONSTRAINT_LOSSES = {"l2": ops.square, "l1": ops.abs}
@@ -48,28 +49,29 @@ def constraint(
 
 def facies_margin(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Asks a facies field for the right sign at each well, which is all that a well knows."""
-    return mean_over_known(ops.softplus(2 - 2 * _SHARPNESS * _logits(samples) * y), y)
+    # Undoing tanh keeps a gradient where the field is far on the wrong side.
+    lead = ops.arctanh(0.999 * samples) * y
+    return _per_cell(y) * mean_over_known(ops.softplus(2 - _MARGIN_SLOPE * lead), y)
 
 
 def crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """The continuous ranked probability score, which is least when samples follow p(x | y)."""
-    return _kernel_score(lambda a, b: ops.abs(a - b), samples, x)
+    """The continuous ranked probability score, E|x̂ − x| − E|x̂ − x̂′| / 2, averaged over cells.
 
-
-def soft_brier(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """The Brier score of facies fields, with signs softened so that it has a gradient."""
-    samples, x = (ops.tanh(_SHARPNESS * _logits(field)) for field in (samples, x))
-    return _kernel_score(lambda a, b: (1 - a * b) / 2, samples, x)
-
-
-def _kernel_score(
-    mismatch: Callable[[Tensor, Tensor], Tensor], samples: Tensor, x: Tensor
-) -> Tensor:
-    """E m(x̂, x) − E m(x̂, x̂′) / 2, averaged over cells. Needs P ≥ 2."""
-    score = mismatch(samples, x) - mismatch(samples, ops.roll(samples, 1, axis=0)) / 2
+    It is least when each cell's samples follow p(x | y). Needs P ≥ 2.
+    """
+    score = ops.abs(samples - x) - ops.abs(samples - ops.roll(samples, 1, axis=0)) / 2
     return ops.mean(score, axis=(0, 2, 3, 4))
 
 
-def _logits(field: Tensor) -> Tensor:
-    # Just inside ±1, where the inverse of tanh is finite.
-    return ops.arctanh(0.999 * field)
+def facies_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """The CRPS of the distance fields plus that of their softened signs.
+
+    The first gives a gradient far from any boundary. The second tends to twice the Brier score.
+    """
+    signs = ops.tanh(_SHARPNESS * samples), ops.tanh(_SHARPNESS * x)
+    return _per_cell(y) * (crps(samples, x, y) + crps(*signs, y))
+
+
+def _per_cell(y: Tensor) -> float:
+    """A wrong facies shows in two channels, however many there are to average over."""
+    return max(1.0, y.shape[-1] / 2)

@@ -70,7 +70,7 @@ def _check_room(folder: Path, size: int) -> None:
 
 def _write_samples(job: Job, observed: np.ndarray, folder: Path) -> float | None:
     """Streams the samples to disk. Returns the share of known values that the generator hit."""
-    domain, known, hits = job.model.codec.domain, np.nonzero(~np.isnan(observed)), 0
+    domain, known, hits = job.model.codec.domain, ~np.isnan(observed), 0
     tolerance = 0 if domain.codes else TOLERANCE * (domain.high - domain.low)
     header = {"descr": "<f4", "fortran_order": False, "shape": (job.count, *observed.shape)}
     bar = tqdm(total=job.count, unit="sample", leave=False, disable=None)
@@ -78,7 +78,7 @@ def _write_samples(job: Job, observed: np.ndarray, folder: Path) -> float | None
         np.lib.format.write_array_header_1_0(file, header)
         for rows, images, drawn in job.model.batches(observed, job.count, job.seed):
             file.write(images.astype("<f4", copy=False).data)
-            hits += np.count_nonzero(np.abs(drawn[:, *known] - observed[known]) <= tolerance)
+            hits += int(np.sum(np.abs(drawn[:, known] - observed[known]) <= tolerance))
             for (index, image), name in itertools.product(
                 enumerate(images, rows.start), job.formats
             ):
@@ -86,7 +86,7 @@ def _write_samples(job: Job, observed: np.ndarray, folder: Path) -> float | None
                 stem = folder / name / f"realisation_{index:0{len(str(job.count - 1))}d}"
                 write_grid(stem, image, name, job.site.geometry, domain)
             bar.update(len(images))
-    return hits / (job.count * len(known[0])) if len(known[0]) else None
+    return hits / (job.count * int(known.sum())) if known.any() else None
 
 
 def _write_maps(job: Job, maps: dict[str, np.ndarray], folder: Path) -> None:

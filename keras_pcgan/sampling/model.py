@@ -80,7 +80,8 @@ class Model:
 
     def generate(self, y: ArrayLike, z: ArrayLike) -> np.ndarray:
         """G(y, z), as in the paper: y is [B, H, W, C] in [−1, 1], and 0 where unknown."""
-        return ops.convert_to_numpy(self.sampler.generate(np.float32(y), np.float32(z)))
+        y, z = (ops.convert_to_tensor(np.asarray(array, np.float32)) for array in (y, z))
+        return ops.convert_to_numpy(self.sampler.generate(y, z))
 
     def batches(
         self, observed: np.ndarray, count: int, seed: int

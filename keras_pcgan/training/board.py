@@ -52,7 +52,7 @@ def sample_grid(cases: Cases, codec: Codec) -> Image.Image:
     known = (y != 0).any(axis=-1, keepdims=True)
     satisfied = ((samples[0] - y) ** 2).mean(axis=-1, keepdims=True) < SATISFIED_BELOW
     marked = np.where(known, np.where(satisfied, GREEN, RED), first)
-    tiles = np.uint8([real, np.where(known, real, 128), first, second, marked])
+    tiles = np.array([real, np.where(known, real, 128), first, second, marked], np.uint8)
     tiles = np.pad(tiles, [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)
     grid = Image.fromarray(np.vstack([np.hstack(list(row)) for row in tiles]))
     zoom = -(-_SMALLEST_TILE // x.shape[2])

@@ -66,8 +66,7 @@ def build(config: Config, source: Source) -> Experiment:
         z_law=config.z_law,
         seed=config.seed,
     )
-    recipe = look_up(OPTIMIZERS, config.optimizer, "optimizer")
-    gan.compile(recipe.generator(config.learning_rate), recipe.discriminator(config.learning_rate))
+    OPTIMIZERS[config.optimizer].compile(gan)
     model = Model(
         _generator(config, codec, (height, width)),
         codec,

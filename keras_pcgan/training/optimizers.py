@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import keras
 from keras import ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.gan import authors_adam
+from keras_pcgan.gan import PCGAN, authors_adam
 
 _WARM_UP_STEPS = 30
+_AVERAGE_DECAY = 0.99
 # Jordan's quintic, whose iterates push every singular value towards 1.
 _QUINTIC = (3.4445, -4.775, 2.0315)
 _ITERATIONS = 3
@@ -66,18 +68,23 @@ def falling(step: int, steps: int | None) -> float:
 
 @dataclass(frozen=True)
 class Recipe:
-    """Each player's optimiser, given the rate, and the share of that rate at each step."""
+    """Both players' optimiser, and the share of the learning rate that each uses at each step."""
 
-    generator: Callable[[float], keras.Optimizer]
-    discriminator: Callable[[float], keras.Optimizer]
+    optimizer: Callable[..., keras.Optimizer]
     schedule: Callable[[int, int | None], float]
+    discriminator_share: float = 1.0
+
+    def compile(self, gan: PCGAN) -> None:
+        """The generator's optimiser also keeps the moving average that is validated and saved."""
+        gan.compile(self.optimizer(use_ema=True, ema_momentum=_AVERAGE_DECAY), self.optimizer())
+
+    def set_rates(self, gan: PCGAN, learning_rate: float, step: int, steps: int | None) -> None:
+        rate = learning_rate * self.schedule(step, steps)
+        gan.generator_optimizer.learning_rate = rate
+        gan.discriminator_optimizer.learning_rate = rate * self.discriminator_share
 
 
 OPTIMIZERS = {
-    "adam": Recipe(authors_adam, authors_adam, constant),
-    "muon": Recipe(
-        lambda rate: ConvolutionMuon(rate, beta_1=0.7, beta_2=0.99, use_ema=True),
-        lambda rate: ConvolutionMuon(rate, beta_1=0.0, beta_2=0.99),
-        falling,
-    ),
+    "adam": Recipe(authors_adam, constant, discriminator_share=2.0),
+    "muon": Recipe(partial(ConvolutionMuon, beta_1=0.6, beta_2=0.99), falling),
 }

@@ -79,10 +79,11 @@ class _Trainer:
         say(f"Kept the weights of step {progress.chosen_step:,}: {_listed(progress.scores)}.")
 
     def _step(self) -> None:
-        share = OPTIMIZERS[self.config.optimizer].schedule(self.progress.step, self.plan.steps)
+        recipe = OPTIMIZERS[self.config.optimizer]
         with self.stopwatch.lap():
-            for optimizer in (self.gan.generator_optimizer, self.gan.discriminator_optimizer):
-                optimizer.learning_rate = share * self.config.learning_rate
+            recipe.set_rates(
+                self.gan, self.config.learning_rate, self.progress.step, self.plan.steps
+            )
             logs = self.train_step(self.batches[self.progress.step])
             losses = {name: float(value) for name, value in logs.items()}
         self.progress.step += 1
@@ -133,7 +134,7 @@ class _Trainer:
         say(f"Stopped and saved at step {self.progress.step:,}. The same command resumes.")
 
     def _copy_weights(self) -> None:
-        """Gives `model` the generator's weights, or their moving average if there is one."""
+        """Gives `model` the moving average of the generator's weights."""
         self.model.generator.set_weights(self.gan.generator.get_weights())
         self.gan.generator_optimizer.finalize_variable_values(
             self.model.generator.trainable_weights

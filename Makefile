@@ -1,0 +1,38 @@
+PYTHON ?= python3
+# TensorFlow 2.15 has wheels for Python 3.9 to 3.11.
+INTEROP_PYTHON ?= $(shell command -v python3.11 || echo $(PYTHON))
+BIN := .venv/bin
+
+.PHONY: install demo test test-interop
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+# TF Serving's protos come without their dependencies, which would add a second TensorFlow.
+.venv-interop/installed: tests/interop/requirements.txt
+	$(INTEROP_PYTHON) -m venv .venv-interop
+	.venv-interop/bin/pip install --quiet --requirement $<
+	.venv-interop/bin/pip install --quiet --no-deps tensorflow-serving-api==2.15.1
+	touch $@
+
+demo: install
+	$(BIN)/pcgan train --dataset channels --minutes 2 --run_dir demo/run
+	$(BIN)/pcgan export --model demo/run --export_dir demo/export
+	$(BIN)/pcgan sample --model demo/run --points examples/wells.csv --grid 250,250 --out_dir demo/out
+	$(BIN)/python examples/sample_export.py demo/export examples/wells.csv demo/from_export.png
+	@echo "Pictures: demo/from_export.png, demo/out/realisations.png and demo/out/report.html"
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest --quiet
+
+test-interop: install .venv-interop/installed
+	rm -rf build/interop
+	PYTHONPATH=tests $(BIN)/python tests/interop/write_exports.py build/interop
+	.venv-interop/bin/python tests/interop/check_exports.py build/interop --protos

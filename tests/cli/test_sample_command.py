@@ -1,0 +1,92 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tiny
+from PIL import Image
+
+import keras_pcgan
+from keras_pcgan.formats.grids import read_grid
+from keras_pcgan.sampling.model import Provenance
+
+WELLS = "Facies;Northing;Easting\n255;6225505;562105\n0;6225695;562395\n-999;6225600;562200\n"
+SITE = "--points wells.csv --grid 30,20 --origin 562100,6225500 --cell_size 10,10"
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    facies = tiny.model("two facies")
+    facies.provenance = Provenance((32, 32), cell_size=(10.0, 10.0))
+    facies.save(folder / "<b>x.keras")
+    tiny.model("colour").save(folder / "colour.keras")
+    return folder
+
+
+@pytest.fixture
+def sample(pcgan, models):
+    Path("wells.csv").write_text(WELLS)
+    return lambda flags, status=0, model="<b>x": pcgan(
+        f"sample {flags} --model", models / f"{model}.keras", status=status
+    )
+
+
+def test_wells_to_realisations_maps_and_report(sample, models, facies_png):
+    sample(f"{SITE} --count 3 --seed 4 --format gslib,TIFF,png --data {facies_png}")
+    samples = np.load("out/samples.npy")
+    observed = np.full((20, 30, 1), np.nan)
+    observed[19, 0], observed[0, 29] = 255, 0
+    expected = keras_pcgan.load(models / "<b>x.keras").sample(observed, 3, seed=4)
+    np.testing.assert_array_equal(samples, expected)
+    for name in ("gslib/realisation_2.gslib", "tiff/realisation_2.tif", "png/realisation_2.png"):
+        np.testing.assert_array_equal(read_grid(Path("out", name)).values, samples[2])
+    probability = read_grid(Path("out/maps/probability_255.gslib")).values
+    np.testing.assert_allclose(probability, (samples == 255).mean(axis=0), atol=1e-7)
+    assert json.loads(Path("out/summary.json").read_text())["honoured_before_put_back"] <= 1
+    page = Path("out/report.html").read_text()
+    assert "&lt;b&gt;x" in page and "<b>x" not in page and "not at hand" not in page
+
+    Path("out/notes.txt").write_text("mine")
+    sample("--count 1")
+    assert np.load("out/samples.npy").shape == (1, 32, 32, 1)
+    assert "not at hand" in Path("out/report.html").read_text()
+    assert not list(Path("out").rglob("realisation_*")) and Path("out/notes.txt").exists()
+
+
+def test_a_mask_says_which_pixels_of_a_picture_to_draw(sample):
+    rng = np.random.default_rng(0)
+    photo, unknown = rng.integers(0, 256, (18, 20, 3), np.uint8), rng.random((18, 20)) > 0.02
+    Image.fromarray(photo).save("photo.png")
+    Image.fromarray(unknown).save("mask.png")
+    Image.fromarray(unknown.T).save("turned.png")
+    sample("--observed photo.png --mask mask.png --count 2", model="colour")
+    samples = np.load("out/samples.npy")
+    assert (samples[:, ~unknown] == photo[~unknown]).all()
+    assert (samples[0, unknown] != samples[1, unknown]).any()
+    assert "nothing is left" in sample("--observed photo.png", 2, "colour")
+    assert "turned.png has 18 × 20" in sample("--observed photo.png --mask turned.png", 2, "colour")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--points wells.csv", "needs --grid"),
+        ("--points wells.csv --grid 30,20 --cell_size 10,10", "--drop_outside"),
+        (f"{SITE} --cell_size 25,25", "contradicts the training image"),
+        (f"{SITE} --format jpeg", "gslib, tiff, png"),
+        ("--grid 20000,20000", "16,384"),
+        ("--grid 8000,8000 --count 1000000", "GB"),
+    ],
+)
+def test_mistakes_leave_no_output(sample, flags, message):
+    assert message in sample(flags, 2)
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("name", ["report.html", "realisations.png", "summary.json"])
+def test_other_peoples_files_are_never_overwritten(sample, name):
+    Path("out").mkdir()
+    Path("out", name).write_text("{}")
+    assert name in sample("--count 1", 2)
+    assert [path.read_text() for path in Path("out").iterdir()] == ["{}"]

@@ -1,0 +1,50 @@
+"""Exports untrained models to FOLDER, each with what Keras answers at batch sizes 1 and 7.
+
+python write_exports.py FOLDER [NAME ...]
+"""
+
+import sys
+from pathlib import Path
+
+import keras
+import numpy as np
+import tiny
+
+from keras_pcgan import Model, export
+from keras_pcgan.codecs import Scale
+from keras_pcgan.networks import GENERATORS
+
+PAPER_GENERATORS = [name for name in GENERATORS if name != "compact"]
+
+
+def build(name):
+    if name in tiny.CODECS:
+        return tiny.model(name)
+    keras.utils.set_random_seed(0)
+    channels = 1 if name == "dcgan" else 3
+    return Model(GENERATORS[name](channels, 1 / 8), Scale.for_pictures(channels))
+
+
+def write(folder, name):
+    model, rng = build(name), np.random.default_rng(0)
+    export(model, folder / name)
+    whole, ragged = ((28, 28),) * 2 if name == "dcgan" else ((32, 48), (37, 21))
+    observed = tiny.observed(model.codec, ragged)
+    for batch in (1, 7):
+        y = rng.uniform(-1, 1, (batch, *whole, model.codec.channels)).astype("f4")
+        y *= rng.random((batch, *whole, 1)) < 0.05
+        z = rng.uniform(-1, 1, (batch, *model.latent.shape_for(*whole))).astype("f4")
+        np.savez(
+            folder / name / f"serving_default-{batch}", y=y, z=z, image=model.generator([y, z])
+        )
+        np.savez(
+            folder / name / f"sample-{batch}",
+            observed=np.stack([observed] * batch),
+            seed=5 * 2**32 + np.arange(batch, dtype=np.int64),
+            image=model.sample(observed, batch, seed=5),
+        )
+
+
+if __name__ == "__main__":
+    for name in sys.argv[2:] or [*PAPER_GENERATORS, *tiny.CODECS]:
+        write(Path(sys.argv[1]), name)

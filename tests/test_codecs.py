@@ -1,0 +1,59 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+import tiny
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keras_pcgan.codecs import Facies, Scale, codec_from_json
+
+
+def test_pictures_map_linearly():
+    encoded = Scale.for_pictures(1).encode(np.uint8([0, 51, 255]).reshape(1, 3, 1))
+    np.testing.assert_allclose(encoded.ravel(), [-1, -0.6, 1], atol=1e-6)
+
+
+@given(st.integers(0, 99), st.sampled_from([1e-12, 1.0, 1e9]), st.floats(0, 0.9))
+def test_a_skewed_field_with_ties_survives_the_round_trip(seed, unit, share_of_zeros):
+    rng = np.random.default_rng(seed)
+    field = unit * rng.lognormal(0, 2, (30, 30, 1)) * (rng.random((30, 30, 1)) > share_of_zeros)
+    codec = Scale.fit(field)
+    encoded = codec.encode(field)
+    np.testing.assert_allclose([encoded.min(), encoded.max()], [-1, 1], atol=1e-6)
+    np.testing.assert_allclose(codec.decode(encoded), field, rtol=1e-3, atol=1e-4 * unit)
+
+
+def test_a_skewed_field_is_not_squeezed_into_one_end():
+    field = np.random.default_rng(0).lognormal(0, 2, (50, 50, 1))
+    assert np.subtract(*np.percentile(Scale.fit(field).encode(field), [90, 10])) > 0.7
+
+
+@given(
+    st.lists(st.integers(-999, 999), min_size=2, max_size=14, unique=True),
+    st.sampled_from([None, 2.0, 8.0]),
+)
+def test_every_cell_keeps_its_facies(codes, reach):
+    image = np.random.default_rng(0).choice(codes, (2, 9, 7, 1))
+    codec = Facies(tuple(map(float, sorted(codes))), reach)
+    encoded = codec.encode(image)
+    np.testing.assert_array_equal(codec.decode(encoded), image)
+    assert encoded.shape[-1] == (1 if len(codes) == 2 else len(codes))
+    assert np.abs(encoded).max() <= 1
+
+
+def test_a_facies_field_is_the_distance_to_the_boundary():
+    image = np.broadcast_to(np.arange(40)[:, None] >= 20, (5, 40, 1)).astype(int)
+    distances = 8 * np.arctanh(Facies((0.0, 1.0), 8.0).encode(image)[2, 10:30, 0])
+    np.testing.assert_allclose(distances, np.arange(10, 30) - 19.5, atol=1e-3)
+
+
+@pytest.mark.parametrize("width", [4, 10])
+def test_the_reach_follows_the_width_of_the_bodies(width):
+    stripes = np.broadcast_to((np.arange(400)[:, None] + 20) % 40 < width, (1, 50, 400, 1))
+    assert Facies.fit(stripes.astype(int), (0.0, 1.0)).reach == pytest.approx(width, rel=0.05)
+
+
+@pytest.mark.parametrize("codec", tiny.CODECS.values())
+def test_json_round_trip(codec):
+    assert codec_from_json(asdict(codec)) == codec

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from keras_pcgan.config import Budget
+from keras_pcgan.training.optimizers import falling, orthogonalised
+from keras_pcgan.training.plan import Plan, duration
+
+
+def test_budgets_become_steps():
+    assert Plan(Budget(epochs=3), 100).steps == 300
+    assert Plan(Budget(minutes=10), 100).steps is None
+    assert Plan(Budget(minutes=10), 100, pace=0.5).steps == 1104
+    assert Plan(Budget(minutes=10, max_steps=50), 100, pace=0.5).steps == 50
+
+
+@pytest.mark.parametrize(
+    ("steps", "fewest_between", "interval"), [(15_000, 10, 100), (400, 10, 20), (400, 50, 50)]
+)
+def test_validation_comes_each_epoch_and_more_often_in_short_runs(steps, fewest_between, interval):
+    plan = Plan(Budget(max_steps=steps), 100)
+    assert next(n for n in range(1, steps) if plan.validates_at(n, fewest_between)) == interval
+
+
+def test_durations():
+    spoken = [duration(seconds) for seconds in (42, 150, 1800, 7200, 400_000)]
+    assert spoken == ["42 seconds", "2.5 minutes", "30 minutes", "2.0 hours", "4.6 days"]
+
+
+def test_the_rate_falls_over_the_second_half():
+    assert [falling(step, 1000) for step in (100, 500, 750)] == [1, 1, 0.5]
+    assert falling(100, None) == 1
+
+
+@pytest.mark.parametrize("shape", [(144, 16), (12, 40)])
+def test_muon_keeps_the_directions_and_evens_out_the_singular_values(shape):
+    u, _, v = np.linalg.svd(np.random.default_rng(0).normal(size=shape), full_matrices=False)
+    matrix = np.float32(u * np.geomspace(1e-3, 1e-4, min(shape)) @ v)
+    core = u.T @ np.asarray(orthogonalised(matrix)) @ v.T
+    np.testing.assert_allclose(core, np.diag(np.diag(core)), atol=1e-3)
+    assert np.diag(core).min() > 0.6 and np.diag(core).max() < 1.25
