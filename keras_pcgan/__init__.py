@@ -1,11 +1,7 @@
 """Draw many realistic images that agree with a few known pixels."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-# TensorFlow reads this once, on import, and otherwise leaves oneDNN off on most AMD processors.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 if TYPE_CHECKING:
     from keras_pcgan.errors import InputError

@@ -16,7 +16,8 @@ from keras_pcgan.measurements import Pixels, describe_measurement, measurement_f
 from keras_pcgan.measurements.pixels import known
 from keras_pcgan.objectives import OBJECTIVES, Constraint, Objective, regularisers
 
-GENERATOR, DISCRIMINATOR = "generator_loss", "discriminator_loss"
+# Callbacks such as TerminateOnNaN watch the log called "loss".
+GENERATOR, DISCRIMINATOR = "loss", "discriminator_loss"
 
 # What a key is folded with, so that each use draws its own numbers.
 _MAP, _LATENT, _REAL_NOISE, _FAKE_NOISE = range(4)
@@ -87,12 +88,17 @@ class PCGAN(keras.Model):
         discriminator_optimizer: keras.Optimizer | None = None,
         **kwargs: Any,
     ) -> None:
-        """Each optimiser defaults to `authors_adam()`."""
-        super().compile(optimizer=None, **kwargs)
-        self.generator_optimizer = generator_optimizer or authors_adam()
-        self.discriminator_optimizer = discriminator_optimizer or authors_adam()
+        """Each optimiser defaults to `authors_adam()`. Callbacks see the generator's."""
+        super().compile(optimizer=generator_optimizer or authors_adam(), **kwargs)
+        self.discriminator_optimizer = keras.optimizers.get(
+            discriminator_optimizer or authors_adam()
+        )
         self.generator_optimizer.build(self.generator.trainable_weights)
         self.discriminator_optimizer.build(self.discriminator.trainable_weights)
+
+    @property
+    def generator_optimizer(self) -> keras.Optimizer:
+        return self.optimizer
 
     @property
     def metrics(self) -> list[keras.Metric]:

@@ -70,10 +70,14 @@ class Latent:
         self, generator: keras.Model, y: Tensor, z: Tensor, training: bool = False
     ) -> Tensor:
         """G(y, z) as float32. Unknown pixels fill y up to a multiple of the stride meanwhile."""
-        height, width = ops.shape(y)[1:3]
+        batch, height, width, _ = ops.shape(y)
         if self.stride:
             y = ops.pad(y, [[0, 0], [0, -height % self.stride], [0, -width % self.stride], [0, 0]])
-        return ops.cast(generator([y, z], training=training), "float32")[:, :height, :width]
+        if y.shape[0] in (None, 1):
+            # TensorFlow 2.22's oneDNN convolves a lone image hundreds of times more slowly than two.
+            rows = ops.minimum(ops.arange(ops.maximum(batch, 2)), batch - 1)
+            y, z = (ops.take(array, rows, axis=0) for array in (y, z))
+        return ops.cast(generator([y, z], training=training), "float32")[:batch, :height, :width]
 
     def generate_each(
         self, generator: keras.Model, y: Tensor, keys: Tensor, count: int, training: bool

@@ -158,9 +158,14 @@ def test_fit_learns_constraints_on_a_pipeline_with_callbacks(tmp_path):
     data = tf.data.Dataset.from_tensor_slices(IMAGES).repeat(5).batch(4)  # The last is short.
     saver = keras.callbacks.ModelCheckpoint(tmp_path / "gan.keras")
     history = gan.fit(
-        data, epochs=4, validation_data=data, callbacks=[saver], shuffle=False, verbose=0
+        data,
+        epochs=4,
+        validation_data=data,
+        callbacks=[saver, keras.callbacks.ReduceLROnPlateau("loss")],
+        shuffle=False,
+        verbose=0,
     ).history
-    assert set(history) == {"generator_loss", "discriminator_loss", "constraint", "mse", "val_mse"}
+    assert set(history) >= {"loss", "discriminator_loss", "constraint", "mse", "learning_rate"}
     assert history["val_mse"][-1] < 0.03 < history["mse"][0]
 
     restored = keras.saving.load_model(tmp_path / "gan.keras")

@@ -1,11 +1,13 @@
-"""Loading TensorFlow without its start-up notices."""
+"""Loading TensorFlow with our settings, and without its start-up notices."""
 
 import os
 import sys
 from importlib import import_module
 
 
-def load_tensorflow() -> None:
+def load_tensorflow(onednn: bool = True) -> None:
+    # TensorFlow leaves oneDNN off on most AMD processors, where it is faster too.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(onednn)))
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if "tensorflow" in sys.modules or os.environ["TF_CPP_MIN_LOG_LEVEL"] != "3":
         return

@@ -25,9 +25,10 @@ class Augmentation:
     def cut(
         self, field: np.ndarray, shape: tuple[int, int], rng: np.random.Generator
     ) -> np.ndarray:
-        patch = field
-        for axis, size in enumerate(shape):
-            patch = self._take(patch, self._positions(size, field.shape[axis], rng), axis)
+        rows, cols = (self._positions(shape[axis], field.shape[axis], rng) for axis in (0, 1))
+        top, left = int(rows[0]), int(cols[0])
+        patch = field[top : int(rows[-1]) + 2, left : int(cols[-1]) + 2]
+        patch = self._take(self._take(patch, rows - top, 0), cols - left, 1)
         up_down, left_right = rng.random(2) < 0.5
         if self.symmetries.left_right or self.symmetries.up_down:
             flips = up_down and self.symmetries.up_down, left_right and self.symmetries.left_right

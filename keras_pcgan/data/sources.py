@@ -17,6 +17,7 @@ from keras_pcgan.data.symmetry import symmetries
 PATCH_COUNTS = {"train": 20_000, "validation": 2_000, "test": 4_000}
 PATCH_SIZES = {"paper": 160, "compact": 96}
 STRETCH = 3.0
+_SMALL_CELLS = 700**2
 _EXAMPLE_PIXELS = 2**20
 
 
@@ -37,6 +38,15 @@ class TrainingImage:
             repr((values.shape, self.cell_size)).encode() + values.data
         ).hexdigest()
 
+    @property
+    def cells(self) -> int:
+        return self.values[..., 0].size
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a network could learn it by heart. Only then is a stretch worth its distortion."""
+        return self.cells < _SMALL_CELLS
+
     def examples(self) -> np.ndarray:
         """The data as a stack [1, H, W, C]."""
         return self.values[None]
@@ -56,7 +66,7 @@ class TrainingImage:
                 "come from one held-out strip."
             )
         augmentation = Augmentation()
-        if config.augment:
+        if config.augment and self.is_small:
             augmentation = Augmentation(stretch=STRETCH, smooth=self.kind == "facies")
         if config.augment and config.mirror:
             augmentation = replace(augmentation, symmetries=symmetries(field))

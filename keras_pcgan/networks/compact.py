@@ -7,10 +7,7 @@ import keras
 from keras import layers, ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.networks.layers import LEAK, Shape, discriminator_inputs, scaled
-
-# Known pixels are rare, so at unit scale they would hardly move the first layer.
-_KNOWN_GAIN = 3.0
+from keras_pcgan.networks.layers import KNOWN_GAIN, LEAK, Shape, discriminator_inputs, scaled
 
 
 def generator(
@@ -54,7 +51,7 @@ def discriminator(shape: Shape, sees_y: bool = False, width: float = 1.0) -> ker
 
 def _with_mask(y: Tensor) -> Tensor:
     known = ops.sign(ops.max(ops.abs(y), axis=-1, keepdims=True))
-    return _KNOWN_GAIN * ops.concatenate([y, known], -1)
+    return KNOWN_GAIN * ops.concatenate([y, known], -1)
 
 
 def _conv(

@@ -16,6 +16,8 @@ from keras_pcgan.backend import Tensor
 Shape = tuple[int | None, int | None, int]
 
 LEAK = 0.2
+# Known pixels are rare, so at unit scale they would hardly move a layer.
+KNOWN_GAIN = 3.0
 _DEVIATION = 0.02  # Of the first weights, as in DCGAN.
 _INTERPOLATING_TAPS = {3: (0.5, 1, 0.5), 5: (0.25, 1, 1.5, 1, 0.25)}
 

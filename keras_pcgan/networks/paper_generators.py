@@ -7,10 +7,10 @@ layer. All but the DCGAN are fully convolutional: H and W are any multiples of z
 from collections.abc import Sequence
 
 import keras
-from keras import layers
+from keras import layers, ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.networks.layers import Table, batch_normalization, start_smooth
+from keras_pcgan.networks.layers import KNOWN_GAIN, Table, batch_normalization, start_smooth
 
 # The tables give z's height and width only.
 Z_CHANNELS = 16
@@ -20,13 +20,12 @@ def dcgan(channels: int = 1, width: float = 1.0) -> keras.Model:
     """B.1, for 28×28 Fashion-MNIST. z is 7×7."""
     y, z = keras.Input((28, 28, channels), name="y"), keras.Input((7, 7, 1), name="z")
     table = Table(1.0, batch_normalization)
-    # Four known pixels would otherwise be drowned by 49 values of noise.
-    known = layers.Rescaling(4.0)(layers.Flatten()(y))
-    x = table.dense(_join(known, layers.Flatten()(z)), 343)
+    x = table.dense(_join(layers.Flatten()(y), layers.Flatten()(z)), 343)
     x = layers.Reshape((7, 7, 7))(x)
     table.width = width
-    x = table.transposed(x, 128)
-    x = table.transposed(x, 64)
+    # Through the Dense layer alone, the network learns its maps by heart and misses new ones.
+    for units, block in ((128, 4), (64, 2)):
+        x = table.transposed(_join(x, KNOWN_GAIN * ops.space_to_depth(y, block)), units)
     return _finish(y, z, x, "dcgan", layers.Conv2DTranspose)
 
 

@@ -60,7 +60,7 @@ def calibrated(settings: Constraint) -> Objective:
     if settings.facies:
         score, constraint = regularisers.facies_crps, regularisers.facies_margin
     else:
-        score = regularisers.crps
+        score = regularisers.texture_crps
         constraint = partial(regularisers.constraint, loss="l1", reduction="mean")
     proper = Regulariser("proper_score", 12.0, score)
     return Objective(

@@ -63,6 +63,16 @@ def crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return ops.mean(score, axis=(0, 2, 3, 4))
 
 
+def texture_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """The CRPS of the values plus that of their roughness, which blur and noise both spoil."""
+    return crps(samples, x, y) + crps(_roughness(samples), _roughness(x), y)
+
+
+def _roughness(images: Tensor) -> Tensor:
+    corner = images[..., :-1, :-1, :]
+    return ops.abs(images[..., 1:, :-1, :] - corner) + ops.abs(images[..., :-1, 1:, :] - corner)
+
+
 def facies_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """The CRPS of the distance fields plus that of their softened signs.
 

@@ -87,7 +87,7 @@ class Model:
         self, observed: np.ndarray, count: int, seed: int
     ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
         """Yields which samples, those samples, and the same before known values were put back."""
-        size = max(1, _CELLS_PER_BATCH // observed[..., 0].size)
+        size = max(2, _CELLS_PER_BATCH // observed[..., 0].size)
         observed = ops.convert_to_tensor(observed)
         for start in range(0, count, size):
             rows = slice(start, min(start + size, count))

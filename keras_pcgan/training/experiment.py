@@ -1,6 +1,6 @@
 """Building the codec, the networks and the splits that a run's settings describe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import keras
 
@@ -19,6 +19,8 @@ from keras_pcgan.training.optimizers import OPTIMIZERS
 # Narrower bodies would not survive being drawn at half size.
 _SMOOTH_REACH = 6.0
 _COMPACT_MINUTES = 15.0
+# Longer runs on a small image only learn it by heart.
+_CELLS_PER_STEP, _FEWEST_STEPS = 40, 1500
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Experiment:
     def default_budget(self) -> Budget:
         if self.config.preset == "paper":
             return Budget(epochs=40 if isinstance(self.source, TrainingImage) else 150)
+        if isinstance(self.source, TrainingImage):
+            steps = max(_FEWEST_STEPS, self.source.cells // _CELLS_PER_STEP)
+            return Budget(minutes=_COMPACT_MINUTES, max_steps=steps)
         return Budget(minutes=_COMPACT_MINUTES)
 
 
@@ -75,6 +80,9 @@ def build(config: Config, source: Source) -> Experiment:
         measurement=measurement,
         provenance=Provenance((width, height), source.cell_size, splits.mirrors),
     )
+    # A flag that only spells out a default must not make this another run.
+    weights = {term.name: term.weight for term in gan.objective.regularisers}
+    config = replace(config, kind=source.kind, constraint_weight=weights.get("constraint"))
     return Experiment(config, source, splits, gan, model)
 
 

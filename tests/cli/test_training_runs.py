@@ -103,14 +103,14 @@ def test_the_life_of_a_run(pcgan, facies_png, monkeypatch):
     assert "Resuming from step 3" in printed and "will take about" in printed
     step = keras_pcgan.load(run).provenance.step
     assert (run / "pace.json").exists()
-    assert "Already at step" in train("--minutes", 0.01)
+    assert "Already at step" in train("--minutes", 0.01, "--lambda", 1, "--run_dir", run)
 
     events = EventAccumulator(str(run / "logs")).Reload()
     assert events.Scalars("validation/mse")[-1].step == step
     assert "train/discriminator_loss" in events.Tags()["scalars"]
     assert events.Images("validation/samples")
 
-    assert "lambda is None there and 3.0 here" in train("--lambda", 3, "--run_dir", run, status=2)
+    assert "lambda is 1.0 there and 3.0 here" in train("--lambda", 3, "--run_dir", run, status=2)
     other = pcgan(PAPER, "--dataset", "channels", "--run_dir", run, status=2)
     assert "training data is not the same" in other
     with FileLock(run / ".lock"):

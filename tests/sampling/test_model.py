@@ -35,6 +35,19 @@ def test_a_sample_depends_only_on_its_seed_and_index():
     assert len(np.unique(everything[:, :500].round(5), axis=0)) == 10
 
 
+def test_the_generator_never_gets_a_lone_image():
+    batches = []
+
+    def generator(inputs, training):
+        batches.append(len(inputs[0]))
+        return inputs[0]
+
+    y = tf.random.uniform((1, 16, 16, 1))
+    image = model_of("two facies").latent.generate(generator, y, tf.zeros((1, 1, 1, 32)))
+    np.testing.assert_array_equal(image, y)
+    assert batches == [2]
+
+
 def test_exactly_one_facies_is_positive_in_the_generators_output():
     model = model_of("twelve facies")
     z = np.random.default_rng(0).normal(size=(2, *model.latent.shape_for(32, 32)))
