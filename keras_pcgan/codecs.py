@@ -16,6 +16,8 @@ from keras_pcgan.formats.domain import Domain
 _KNOTS = 65
 # The share of a quantile scale that stays linear, which keeps tails and ties apart.
 _LINEAR_SHARE = 0.5
+# Of the reach. A critic would look for the creases of an exact distance, and not at the shapes.
+_SMOOTHING = 0.22
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,9 @@ class Facies:
         if self.reach is not None:
             planes = np.moveaxis(fields, -1, -3)
             for index in np.ndindex(planes.shape[:-2]):
-                planes[index] = np.tanh(_signed_distance(planes[index] > 0) / self.reach)
+                planes[index] = np.tanh(
+                    _signed_distance(planes[index] > 0, self.reach * _SMOOTHING) / self.reach
+                )
         return fields
 
     def encode_known(self, values: Tensor) -> Tensor:
@@ -129,7 +133,7 @@ def codec_from_json(fields: dict) -> Codec:
     return Facies(**fields) if fields["kind"] == "facies" else Scale(**fields)
 
 
-def _signed_distance(inside: np.ndarray) -> np.ndarray:
+def _signed_distance(inside: np.ndarray, smoothing: float) -> np.ndarray:
     """Cells to the boundary, positive inside, smoothed without moving any cell across it."""
     from scipy import ndimage  # Sampling has no use for SciPy, which is slow to import.
 
@@ -137,4 +141,4 @@ def _signed_distance(inside: np.ndarray) -> np.ndarray:
     if inside.all() or not inside.any():
         return sign * np.inf
     depth = ndimage.distance_transform_edt(inside) + ndimage.distance_transform_edt(~inside) - 0.5
-    return sign * np.maximum(sign * ndimage.gaussian_filter(sign * depth, 1.0), 0.1)
+    return sign * np.maximum(sign * ndimage.gaussian_filter(sign * depth, smoothing), 0.1)

@@ -100,7 +100,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "z_law": "normal",
         "augment": True,
         "optimizer": "muon",
-        "learning_rate": 4e-3,
+        "learning_rate": 5e-3,
     },
 }
 

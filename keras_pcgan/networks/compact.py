@@ -25,9 +25,9 @@ def generator(
     quarter = layers.Conv2D(fine, 3, padding="same")(ops.space_to_depth(_with_mask(y), 4))
     eighth = _conv(quarter, middle, stride=2)
     eighth = _conv(ops.concatenate([eighth, ops.depth_to_space(z, 2)], -1), middle, kernel=1)
-    x = _block(_block(_conv(eighth, coarse, stride=2)))
-    x = _block(_scale_up(x, eighth))
-    x = _block(_scale_up(x, quarter))
+    x = _blocks(_conv(eighth, coarse, stride=2), 3)
+    x = _blocks(_scale_up(x, eighth), 2)
+    x = _blocks(_scale_up(x, quarter), 1)
     if smooth:
         x = ops.depth_to_space(_conv(x, 4 * channels), 2)
         x = layers.UpSampling2D(interpolation="bilinear")(_blurred(x))
@@ -44,7 +44,7 @@ def discriminator(shape: Shape, sees_y: bool = False, width: float = 1.0) -> ker
     x = layers.Conv2D(scaled(32, width), 3, padding="same")(ops.space_to_depth(x, 4))
     logits = []
     for units in (48, 64):
-        x = _block(_conv(x, scaled(units, width), stride=2))
+        x = _blocks(_conv(x, scaled(units, width), stride=2), 1)
         logits.append(layers.Reshape((-1,))(_conv(x, 1, kernel=1)))
     return keras.Model(inputs, ops.concatenate(logits, -1), name="compact_discriminator")
 
@@ -61,10 +61,12 @@ def _conv(
     return layers.Conv2D(units, kernel, stride, padding="same", kernel_initializer=start)(x)
 
 
-def _block(x: Tensor) -> Tensor:
+def _blocks(x: Tensor, count: int) -> Tensor:
     units = x.shape[-1]
-    # As good as a sum, which oneDNN would try to fuse with the next LeakyReLU, and log an error.
-    return x - _conv(_conv(x, units), units, start="zeros")
+    for _ in range(count):
+        # As good as a sum, which oneDNN would try to fuse with the next LeakyReLU, and fail loudly.
+        x = x - _conv(_conv(x, units), units, start="zeros")
+    return x
 
 
 def _scale_up(x: Tensor, skip: Tensor) -> Tensor:
@@ -72,12 +74,12 @@ def _scale_up(x: Tensor, skip: Tensor) -> Tensor:
 
 
 def _blurred(x: Tensor) -> Tensor:
-    """A 1-2-1 filter, which removes the chequerboard that depth-to-space leaves."""
-    x = ops.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]], mode="symmetric")
-    for _ in range(2):
+    """A 1-4-6-4-1 filter, against the chequerboard of depth-to-space and dents at the wells."""
+    x = ops.pad(x, [[0, 0], [2, 2], [2, 2], [0, 0]], mode="symmetric")
+    for _ in range(4):
         x = x[:, 1:] + x[:, :-1]
         x = x[:, :, 1:] + x[:, :, :-1]
-    return x / 16
+    return x / 256
 
 
 def _leads(scores: Tensor) -> Tensor:

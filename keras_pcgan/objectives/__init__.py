@@ -59,14 +59,19 @@ def calibrated(settings: Constraint) -> Objective:
     """Ours. A proper score makes the spread of the samples honest, and a critic their looks."""
     if settings.facies:
         score, constraint = regularisers.facies_crps, regularisers.facies_margin
+        others = [Regulariser("dense_agreement", 1.5, regularisers.dense_agreement)]
     else:
-        score = regularisers.texture_crps
+        score, others = regularisers.texture_crps, []
         constraint = partial(regularisers.constraint, loss="l1", reduction="mean")
     proper = Regulariser("proper_score", 12.0, score)
     return Objective(
         game=RELATIVISTIC,
-        regularisers=(proper, Regulariser("constraint", settings.weight_or(4.0), constraint)),
-        penalty=GradientPenalty(gamma=0.002, interval=8),
+        regularisers=(
+            proper,
+            Regulariser("constraint", settings.weight_or(4.0), constraint),
+            *others,
+        ),
+        penalty=GradientPenalty(gamma=0.001, interval=8),
         conditional=True,
         samples=2,
         simultaneous=True,

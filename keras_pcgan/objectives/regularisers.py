@@ -15,6 +15,7 @@ from keras_pcgan.measurements.pixels import known
 _IMAGE_AXES = (-3, -2, -1)
 _SHARPNESS = 8.0
 _MARGIN_SLOPE = 24.0
+_DENSE = 0.04
 
 # The negative log-likelihood of an error, under Gaussian (Eq. 11) and Laplace noise.
 CONSTRAINT_LOSSES = {"l2": ops.square, "l1": ops.abs}
@@ -59,8 +60,7 @@ def crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
     It is least when each cell's samples follow p(x | y). Needs P ≥ 2.
     """
-    score = ops.abs(samples - x) - ops.abs(samples - ops.roll(samples, 1, axis=0)) / 2
-    return ops.mean(score, axis=(0, 2, 3, 4))
+    return _distance(samples, x) - _disagreement(samples) / 2
 
 
 def texture_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -78,8 +78,29 @@ def facies_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
     The first gives a gradient far from any boundary. The second tends to twice the Brier score.
     """
-    signs = ops.tanh(_SHARPNESS * samples), ops.tanh(_SHARPNESS * x)
-    return _per_cell(y) * (crps(samples, x, y) + crps(*signs, y))
+    return _per_cell(y) * (crps(samples, x, y) + crps(_soft_sign(samples), _soft_sign(x), y))
+
+
+def dense_agreement(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """Rewards facies that differ between samples, the more so the denser the wells.
+
+    There, only a cell or so of each boundary is in doubt. That is too little of the score for
+    a short run to learn, so samples would agree more than they should.
+    """
+    density = ops.minimum(ops.mean(known(y), axis=_IMAGE_AXES) / _DENSE, 1.0)
+    return -_per_cell(y) * density * _disagreement(_soft_sign(samples))
+
+
+def _distance(samples: Tensor, others: Tensor) -> Tensor:
+    return ops.mean(ops.abs(samples - others), axis=(0, 2, 3, 4))
+
+
+def _disagreement(samples: Tensor) -> Tensor:
+    return _distance(samples, ops.roll(samples, 1, axis=0))
+
+
+def _soft_sign(fields: Tensor) -> Tensor:
+    return ops.tanh(_SHARPNESS * fields)
 
 
 def _per_cell(y: Tensor) -> float:

@@ -62,8 +62,8 @@ def constant(step: int, steps: int | None) -> float:
 
 
 def falling(step: int, steps: int | None) -> float:
-    """A short warm-up, then from a tenth of the run a linear fall to 0."""
-    return min(1.0, (step + 1) / _WARM_UP_STEPS, (1 - step / steps) / 0.9 if steps else 1.0)
+    """A short warm-up, then from three tenths of the run a linear fall to 0."""
+    return min(1.0, (step + 1) / _WARM_UP_STEPS, (1 - step / steps) / 0.7 if steps else 1.0)
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,8 @@ def test_durations():
     assert spoken == ["42 seconds", "2.5 minutes", "30 minutes", "2.0 hours", "4.6 days"]
 
 
-def test_the_rate_falls_after_a_tenth_of_the_run():
-    assert [falling(step, 1000) for step in (50, 100, 550)] == pytest.approx([1, 1, 0.5])
+def test_the_rate_falls_after_three_tenths_of_the_run():
+    assert [falling(step, 1000) for step in (50, 300, 650)] == pytest.approx([1, 1, 0.5])
     assert falling(100, None) == 1
 
 

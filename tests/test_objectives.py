@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from keras_pcgan.objectives import regularisers
+from keras_pcgan.objectives.adversarial import NON_SATURATING, RELATIVISTIC
+
+REAL, FAKE = np.float32([[np.log(3), 0]]), np.float32([[0, np.log(3)]])
+
+
+@pytest.mark.parametrize(
+    ("loss", "probabilities"),
+    [
+        (NON_SATURATING.discriminator, [3 / 4 * 1 / 2, 1 / 2 * 1 / 4]),
+        (NON_SATURATING.generator, [1 / 2, 3 / 4]),
+        (RELATIVISTIC.discriminator, [3 / 4, 1 / 4]),
+        (RELATIVISTIC.generator, [1 / 4, 3 / 4]),
+    ],
+)
+def test_adversarial_losses(loss, probabilities):
+    np.testing.assert_allclose(loss(REAL, FAKE), [-np.log(probabilities).mean()], rtol=1e-6)
+
+
+def draws(law, seed=0):
+    """Two samples and a truth for each of many cells, with no known pixel."""
+    rng = np.random.default_rng(seed)
+    return np.float32(law(rng, (2, 1, 300, 300, 1))), np.zeros((1, 300, 300, 1), "f4")
+
+
+def test_the_crps_of_a_true_gaussian_sampler_is_its_closed_form():
+    samples, y = draws(lambda rng, shape: rng.normal(0, 0.3, shape))
+    x = draws(lambda rng, shape: rng.normal(0, 0.3, shape), seed=1)[0][0]
+    assert regularisers.crps(samples, x, y)[0] == pytest.approx(0.3 / np.sqrt(np.pi), rel=0.02)
+
+
+@pytest.mark.parametrize("score", [regularisers.texture_crps, regularisers.facies_crps])
+def test_an_honest_spread_scores_best(score):
+    def gaussian(deviation, seed=0):
+        return draws(lambda rng, shape: rng.normal(0.1, deviation, shape), seed)
+
+    x = gaussian(0.2, seed=1)[0][0]
+    scores = {}
+    for deviation in (0, 0.1, 0.2, 0.4):
+        samples, y = gaussian(deviation)
+        scores[deviation] = float(score(samples, x, y)[0])
+    assert min(scores, key=scores.get) == 0.2
+
+
+def test_terms_at_the_wells_are_zero_without_wells():
+    samples, y = draws(lambda rng, shape: rng.uniform(-1, 1, shape))
+    for term in (regularisers.constraint, regularisers.facies_margin, regularisers.dense_agreement):
+        assert term(samples, samples[0], y)[0] == 0
+
+
+def test_the_margin_asks_only_for_the_right_sign():
+    y = np.float32([1, -1]).reshape(2, 1, 1, 1)
+    right, wrong = regularisers.facies_margin(np.full((1, *y.shape), 0.5, "f4"), y, y)
+    assert right < 1e-4 and wrong == pytest.approx(2 + 24 * np.arctanh(0.5), rel=0.01)
