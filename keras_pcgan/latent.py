@@ -74,7 +74,7 @@ class Latent:
         if self.stride:
             y = ops.pad(y, [[0, 0], [0, -height % self.stride], [0, -width % self.stride], [0, 0]])
         if y.shape[0] in (None, 1):
-            # TensorFlow 2.22's oneDNN convolves a lone image hundreds of times more slowly than two.
+            # TensorFlow 2.22's oneDNN is hundreds of times slower on a lone image than on two.
             rows = ops.minimum(ops.arange(ops.maximum(batch, 2)), batch - 1)
             y, z = (ops.take(array, rows, axis=0) for array in (y, z))
         return ops.cast(generator([y, z], training=training), "float32")[:batch, :height, :width]

@@ -44,7 +44,7 @@ class TrainingImage:
 
     @property
     def is_small(self) -> bool:
-        """Whether a network could learn it by heart. Only then is a stretch worth its distortion."""
+        """Whether a network could learn it by heart. Only then is a stretch worthwhile."""
         return self.cells < _SMALL_CELLS
 
     def examples(self) -> np.ndarray:

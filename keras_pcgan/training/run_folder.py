@@ -20,6 +20,8 @@ from keras_pcgan.sampling.locate import EXAMPLES_FILE, GENERATOR_FILE
 _CONFIG, _PACE, _LOCK = "config.json", "pace.json", ".lock"
 _WEIGHTS, _PROGRESS = "state.weights.h5", "progress.json"
 _KEPT_CHECKPOINTS = 2
+# The relative scatter of the proper score between validations.
+_SCORE_NOISE = 0.015
 
 
 @dataclass
@@ -30,6 +32,12 @@ class Progress:
     validated_step: int = 0
     chosen_step: int = 0
     scores: dict[str, float] = field(default_factory=dict)
+    best_score: float | None = None
+
+    def ties_or_beats_best(self, score: float) -> bool:
+        """Records a held-out score. A tie goes to the later weights, whose shapes are cleaner."""
+        self.best_score = score if self.best_score is None else min(score, self.best_score)
+        return score <= self.best_score * (1 + _SCORE_NOISE)
 
 
 class RunFolder:

@@ -109,7 +109,7 @@ class _Trainer:
         self._copy_weights()
         scores, cases = self.validation()
         self._require_finite(scores)
-        if not (score and progress.scores) or scores[score.name] < progress.scores[score.name]:
+        if score is None or progress.ties_or_beats_best(scores[score.name]):
             self._publish()
             progress.chosen_step, progress.scores = progress.step, scores
         progress.validated_step = progress.step

@@ -137,8 +137,10 @@ def test_a_non_finite_loss_keeps_the_last_good_checkpoint(pcgan, facies_png, mon
     assert checkpoints("run")[-1].name == "step-000000003"
 
 
-def test_the_weights_with_the_best_proper_score_are_kept(pcgan, facies_png, monkeypatch):
-    validate, scores, seen = Validation.__call__, iter([0.3, 0.1, 0.2]), []
+def test_the_last_weights_that_tie_with_the_best_proper_score_are_kept(
+    pcgan, facies_png, monkeypatch
+):
+    validate, scores, seen = Validation.__call__, iter([0.3, 0.1, 0.101, 0.102]), []
 
     def scripted(self):
         seen.append(self.model.generator.get_weights())
@@ -146,7 +148,7 @@ def test_the_weights_with_the_best_proper_score_are_kept(pcgan, facies_png, monk
 
     monkeypatch.setattr(Validation, "__call__", scripted)
     monkeypatch.setattr(Validation, "fewest_steps_between", lambda *_: 2)
-    printed = pcgan(COMPACT, "--data", facies_png, "--max_steps", 6, "--run_dir", "run")
-    assert "Kept the weights of step 4" in printed
-    np.testing.assert_equal(keras_pcgan.load("run").generator.get_weights(), seen[1])
-    assert not np.array_equal(seen[1][0], seen[2][0])
+    printed = pcgan(COMPACT, "--data", facies_png, "--max_steps", 8, "--run_dir", "run")
+    assert "Kept the weights of step 6" in printed
+    np.testing.assert_equal(keras_pcgan.load("run").generator.get_weights(), seen[2])
+    assert not np.array_equal(seen[2][0], seen[3][0])
