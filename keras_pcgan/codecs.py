@@ -18,6 +18,7 @@ _KNOTS = 65
 _LINEAR_SHARE = 0.5
 # Of the reach. A critic would look for the creases of an exact distance, and not at the shapes.
 _SMOOTHING = 0.22
+_SMOOTH_REACH = 6.0
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,11 @@ class Facies:
         return cls(codes, round(float(np.clip(width, 2, 16)), 1))
 
     @property
+    def is_smooth(self) -> bool:
+        """Whether the bodies are wide enough to be smoothed, and drawn at half size."""
+        return (self.reach or 0) >= _SMOOTH_REACH
+
+    @property
     def channels(self) -> int:
         return len(self._channel_codes)
 
@@ -111,10 +117,9 @@ class Facies:
         fields = ops.convert_to_numpy(self.encode_known(ops.convert_to_tensor(image, "float32")))
         if self.reach is not None:
             planes = np.moveaxis(fields, -1, -3)
+            smoothing = self.reach * _SMOOTHING if self.is_smooth else 0.0
             for index in np.ndindex(planes.shape[:-2]):
-                planes[index] = np.tanh(
-                    _signed_distance(planes[index] > 0, self.reach * _SMOOTHING) / self.reach
-                )
+                planes[index] = np.tanh(_signed_distance(planes[index] > 0, smoothing) / self.reach)
         return fields
 
     def encode_known(self, values: Tensor) -> Tensor:
@@ -134,11 +139,16 @@ def codec_from_json(fields: dict) -> Codec:
 
 
 def _signed_distance(inside: np.ndarray, smoothing: float) -> np.ndarray:
-    """Cells to the boundary, positive inside, smoothed without moving any cell across it."""
+    """Cells to the boundary, positive inside, smoothed without moving any cell across it.
+
+    Unsmoothed, it is the distance to the nearest cell across, which keeps thin lines clear of 0.
+    """
     from scipy import ndimage  # Sampling has no use for SciPy, which is slow to import.
 
     sign = np.where(inside, 1.0, -1.0)
     if inside.all() or not inside.any():
         return sign * np.inf
-    depth = ndimage.distance_transform_edt(inside) + ndimage.distance_transform_edt(~inside) - 0.5
-    return sign * np.maximum(sign * ndimage.gaussian_filter(sign * depth, smoothing), 0.1)
+    depth = ndimage.distance_transform_edt(inside) + ndimage.distance_transform_edt(~inside)
+    if smoothing:
+        depth = np.maximum(sign * ndimage.gaussian_filter(sign * (depth - 0.5), smoothing), 0.1)
+    return sign * depth

@@ -20,7 +20,7 @@ def generator(
     """
     y = keras.Input((None, None, channels), name="y")
     z = keras.Input((None, None, 32 if smooth else 96), name="z")
-    fine, middle, coarse = (scaled(units, width) for units in (32, 48, 64))
+    fine, middle, coarse = (scaled(units, width) for units in (32 if smooth else 48, 48, 64))
 
     quarter = layers.Conv2D(fine, 3, padding="same")(ops.space_to_depth(_with_mask(y), 4))
     eighth = _conv(quarter, middle, stride=2)

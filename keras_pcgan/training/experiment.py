@@ -16,8 +16,6 @@ from keras_pcgan.objectives import OBJECTIVES, Constraint
 from keras_pcgan.sampling.model import Model, Provenance
 from keras_pcgan.training.optimizers import OPTIMIZERS
 
-# Narrower bodies would not survive being drawn at half size.
-_SMOOTH_REACH = 6.0
 _COMPACT_MINUTES = 15.0
 # Longer runs on a small image only learn it by heart.
 _CELLS_PER_STEP, _FEWEST_STEPS = 40, 1500
@@ -98,7 +96,7 @@ def _fit_codec(source: Source, distances: bool) -> Codec:
 def _generator(config: Config, codec: Codec, shape: tuple[int, int]) -> keras.Model:
     options = {}
     if config.generator == "compact" and isinstance(codec, Facies):
-        options = {"smooth": (codec.reach or 0) >= _SMOOTH_REACH, "exclusive": codec.channels > 1}
+        options = {"smooth": codec.is_smooth, "exclusive": codec.channels > 1}
     build_generator = look_up(GENERATORS, config.generator, "generator")
     generator = build_generator(codec.channels, config.width, **options)
     height, width = generator.inputs[0].shape[1:3]
