@@ -18,7 +18,9 @@ _KNOTS = 65
 _LINEAR_SHARE = 0.5
 # Of the reach. A critic would look for the creases of an exact distance, and not at the shapes.
 _SMOOTHING = 0.22
-_SMOOTH_REACH = 6.0
+_SMOOTH_REACH = 5.5
+# One thin facies among wide ones is enough to rule smoothing out, unless it is very rare.
+_THIN_REACH, _NOTABLE_SHARE = 5.0, 0.005
 
 
 @dataclass(frozen=True)
@@ -88,11 +90,12 @@ class Facies:
     @classmethod
     def fit(cls, images: np.ndarray, codes: tuple[float, ...]) -> "Facies":
         """Takes the reach from the width of the bodies in `images` [N, H, W, 1]."""
-        images = images[..., 0]
-        boundary = sum(np.mean(np.diff(images, axis=axis) != 0) for axis in (1, 2))
-        outside_background = 1 - max(np.mean(images == code) for code in codes)
-        # A strip's width is twice its area over its boundary.
-        width = 2 * outside_background / max(boundary, 1e-9)
+        masks = (images[..., 0] == code for code in codes)
+        areas, boundaries = np.transpose([(mask.mean(), _boundary(mask)) for mask in masks])
+        # A strip's width is twice its area over its boundary, and each boundary has two sides.
+        width = 2 * (1 - areas.max()) / (boundaries.sum() / 2)
+        if (2 * areas / boundaries)[areas >= _NOTABLE_SHARE].min() < _SMOOTH_REACH:
+            width = min(width, _THIN_REACH)
         return cls(codes, round(float(np.clip(width, 2, 16)), 1))
 
     @property
@@ -136,6 +139,11 @@ Codec: TypeAlias = Scale | Facies
 
 def codec_from_json(fields: dict) -> Codec:
     return Facies(**fields) if fields["kind"] == "facies" else Scale(**fields)
+
+
+def _boundary(masks: np.ndarray) -> float:
+    """The length of the outlines in `masks` [N, H, W], per cell."""
+    return max(sum(float(np.diff(masks, axis=axis).mean()) for axis in (1, 2)), 1e-9)
 
 
 def _signed_distance(inside: np.ndarray, smoothing: float) -> np.ndarray:

@@ -54,6 +54,14 @@ def test_the_reach_follows_the_width_of_the_bodies(width):
     assert Facies.fit(stripes.astype(int), (0.0, 1.0)).reach == pytest.approx(width, rel=0.05)
 
 
+def test_one_thin_facies_rules_out_smoothing():
+    beds = np.broadcast_to((np.arange(400)[:, None] // 40) % 2, (1, 50, 400, 1)).copy()
+    assert Facies.fit(beds, (0.0, 1.0)).is_smooth
+    beds[:, :, 20::80] = 2
+    codec = Facies.fit(beds, (0.0, 1.0, 2.0))
+    assert not codec.is_smooth and codec.encode(beds)[beds[..., 0] == 2][:, 2].min() > 0.15
+
+
 @pytest.mark.parametrize("codec", tiny.CODECS.values())
 def test_json_round_trip(codec):
     assert codec_from_json(asdict(codec)) == codec
