@@ -42,7 +42,8 @@ def test_tfds_sets(pcgan, tmp_path, monkeypatch, name, splits, flags, shape):
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
     samples, _ = samples_after(pcgan, f"--dataset {name} {flags}")
     assert samples.shape == (2, *shape)
-    assert 0 <= samples.min() < 127 < samples.max() <= 255
+    assert samples.min() >= 0 and samples.max() <= 255
+    assert 64 < samples.mean() < 192, "An all but untrained generator draws mid grey."
 
 
 def test_texture_is_the_brick_picture(pcgan):
