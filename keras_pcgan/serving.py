@@ -25,6 +25,13 @@ def export(model: Model, export_dir: str | PathLike[str]) -> Path:
     module = tf.Module()
     module.weights = [variable.value for variable in model.generator.variables]
     signatures = _signatures(model.sampler)
+    # Keras's TFSMLayer calls `serve` with one argument, and cannot call a signature of two.
+    generate = signatures["serving_default"]
+    module.serve = tf.function(
+        lambda inputs: generate(*inputs)["image"],
+        [list(generate.structured_input_signature[0])],
+        autograph=False,
+    )
     folder = Path(export_dir) / str(_claim_version(Path(export_dir)))
     with atomic_path(folder) as staged:
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)

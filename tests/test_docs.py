@@ -35,5 +35,5 @@ def test_serving(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+    targets = re.findall(r"\]\((?!http|#)([\w./-]+)[#)]", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -29,7 +29,9 @@ def draws(law, seed=0):
 def test_the_crps_of_a_true_gaussian_sampler_is_its_closed_form():
     samples, y = draws(lambda rng, shape: rng.normal(0, 0.3, shape))
     x = draws(lambda rng, shape: rng.normal(0, 0.3, shape), seed=1)[0][0]
-    assert regularisers.crps(samples, x, y)[0] == pytest.approx(0.3 / np.sqrt(np.pi), rel=0.02)
+    assert float(regularisers.crps(samples, x, y)[0]) == pytest.approx(
+        0.3 / np.sqrt(np.pi), rel=0.02
+    )
 
 
 @pytest.mark.parametrize("score", [regularisers.texture_crps, regularisers.facies_crps])
@@ -53,5 +55,5 @@ def test_terms_at_the_wells_are_zero_without_wells():
 
 def test_the_margin_asks_only_for_the_right_sign():
     y = np.float32([1, -1]).reshape(2, 1, 1, 1)
-    right, wrong = regularisers.facies_margin(np.full((1, *y.shape), 0.5, "f4"), y, y)
+    right, wrong = np.asarray(regularisers.facies_margin(np.full((1, *y.shape), 0.5, "f4"), y, y))
     assert right < 1e-4 and wrong == pytest.approx(2 + 24 * np.arctanh(0.5), rel=0.01)
