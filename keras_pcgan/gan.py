@@ -42,7 +42,6 @@ class PCGAN(keras.Model):
         objective: a name in `OBJECTIVES`, or an `Objective`.
         constraint_weight: λ. `constraint_loss` is "l2" or "l1", `constraint_reduction` is "sum"
             (Eq. 13) or "mean" (per known value).
-        thin_bodies: has `calibrated` score facies as a texture, which suits lines a cell wide.
         pack: PacGAN's degree.
         input_noise: the deviation of the Gaussian noise on the discriminator's images.
         z_law: "uniform", in [−1, 1], or "normal".
@@ -59,7 +58,6 @@ class PCGAN(keras.Model):
         constraint_weight: float | None = None,
         constraint_loss: str = "l2",
         constraint_reduction: str = "sum",
-        thin_bodies: bool = False,
         pack: int = 1,
         input_noise: float = 0.0,
         z_law: str = "uniform",
@@ -71,11 +69,7 @@ class PCGAN(keras.Model):
         self.measurement = measurement or Pixels()
         self.latent = Latent.of(generator, z_law)
         self.constraint = Constraint(
-            constraint_weight,
-            constraint_loss,
-            constraint_reduction,
-            self.measurement.facies,
-            thin_bodies,
+            constraint_weight, constraint_loss, constraint_reduction, self.measurement.facies
         )
         self.objective_name = objective if isinstance(objective, str) else None
         if isinstance(objective, str):
@@ -121,7 +115,6 @@ class PCGAN(keras.Model):
             "constraint_weight": self.constraint.weight,
             "constraint_loss": self.constraint.loss,
             "constraint_reduction": self.constraint.reduction,
-            "thin_bodies": self.constraint.thin_bodies,
             "pack": self.pack,
             "input_noise": self.input_noise,
             "z_law": self.latent.law,

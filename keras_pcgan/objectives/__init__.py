@@ -40,7 +40,6 @@ class Constraint:
     loss: str = "l2"
     reduction: str = "sum"
     facies: bool = False
-    thin_bodies: bool = False
 
     def __post_init__(self) -> None:
         look_up(regularisers.CONSTRAINT_LOSSES, self.loss, "constraint loss")
@@ -58,13 +57,12 @@ def pixelwise(settings: Constraint) -> Objective:
 
 def calibrated(settings: Constraint) -> Objective:
     """Ours. A proper score makes the spread of the samples honest, and a critic their looks."""
-    score, others = regularisers.texture_crps, []
-    # Among thin bodies, a score on signs alone is cheapest to meet with speckle.
-    if settings.facies and not settings.thin_bodies:
-        score = regularisers.facies_crps
+    if settings.facies:
+        score, constraint = regularisers.facies_crps, regularisers.facies_margin
         others = [Regulariser("dense_agreement", 1.5, regularisers.dense_agreement)]
-    absolute_error = partial(regularisers.constraint, loss="l1", reduction="mean")
-    constraint = regularisers.facies_margin if settings.facies else absolute_error
+    else:
+        score, others = regularisers.texture_crps, []
+        constraint = partial(regularisers.constraint, loss="l1", reduction="mean")
     proper = Regulariser("proper_score", 12.0, score)
     return Objective(
         game=RELATIVISTIC,

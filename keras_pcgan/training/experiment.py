@@ -64,7 +64,6 @@ def build(config: Config, source: Source) -> Experiment:
         constraint_weight=config.constraint_weight,
         constraint_loss=config.constraint_loss,
         constraint_reduction=config.constraint_reduction,
-        thin_bodies=isinstance(codec, Facies) and not codec.is_smooth,
         pack=config.pack,
         input_noise=config.input_noise,
         z_law=config.z_law,
