@@ -57,15 +57,16 @@ def _with_mask(y: Tensor) -> Tensor:
 def _conv(
     x: Tensor, units: int, kernel: int = 3, stride: int = 1, start: str = "glorot_uniform"
 ) -> Tensor:
-    x = layers.LeakyReLU(LEAK)(x)
+    # The sign changes nothing that can be learnt. It stops oneDNN from trying, and failing loudly,
+    # to fuse the activation with a convolution whose output a skip needs too.
+    x = layers.LeakyReLU(LEAK)(-x)
     return layers.Conv2D(units, kernel, stride, padding="same", kernel_initializer=start)(x)
 
 
 def _blocks(x: Tensor, count: int) -> Tensor:
     units = x.shape[-1]
     for _ in range(count):
-        # As good as a sum, which oneDNN would try to fuse with the next LeakyReLU, and fail loudly.
-        x = x - _conv(_conv(x, units), units, start="zeros")
+        x = x + _conv(_conv(x, units), units, start="zeros")
     return x
 
 

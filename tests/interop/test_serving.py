@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -25,7 +26,8 @@ def facies(exports):
 
 
 def test_a_new_process_matches_keras_through_both_loaders(exports):
-    result = tiny.run_python(Path(__file__).with_name("check_exports.py"), exports)
+    loud = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "0"}
+    result = tiny.run_python(Path(__file__).with_name("check_exports.py"), exports, env=loud)
     assert "3 passed" in result.stdout
     assert "remapper failed" not in result.stderr
 
