@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from keras_pcgan.cli.command import MODEL, Command, Flag, Given, path
-from keras_pcgan.cli.startup import load_tensorflow
+from keras_pcgan.cli.startup import load_backend
 from keras_pcgan.sampling.locate import find_model, model_name
 
 
 def run(given: Given) -> int:
     file = find_model(given["model"])
-    load_tensorflow()
+    load_backend()
     from keras_pcgan.sampling.model import load
     from keras_pcgan.serving import export
 

@@ -13,7 +13,7 @@ from keras_pcgan.cli.command import (
     path,
     refuse,
 )
-from keras_pcgan.cli.startup import load_tensorflow
+from keras_pcgan.cli.startup import load_backend
 from keras_pcgan.errors import InputError
 from keras_pcgan.sampling.locate import find_model, model_name
 
@@ -22,7 +22,7 @@ def run(given: Given) -> int:
     file = find_model(given["model"])
     _refuse_idle_flags(given)
 
-    load_tensorflow()
+    load_backend()
     from keras_pcgan.sampling.job import Job, run_job
     from keras_pcgan.sampling.model import load
     from keras_pcgan.sampling.reference import open_reference

@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 
 
-def load_tensorflow(onednn: bool = True) -> None:
+def load_backend(onednn: bool = True) -> None:
     # TensorFlow leaves oneDNN off on most AMD processors, where it is faster too.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(onednn)))
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -13,7 +13,7 @@ from keras_pcgan.cli.command import (
     path,
     refuse,
 )
-from keras_pcgan.cli.startup import load_tensorflow
+from keras_pcgan.cli.startup import load_backend
 from keras_pcgan.config import Budget, Config, default_run_dir, flag_name, resolve
 from keras_pcgan.errors import InputError
 
@@ -25,7 +25,7 @@ def run(given: Given) -> int:
     _refuse_idle_flags(given, config)
     run_dir = given.get("run_dir") or default_run_dir(given.get("data"), settings)
 
-    load_tensorflow(onednn=config.batch_size > 1)  # It is very slow on lone images.
+    load_backend(onednn=config.batch_size > 1)  # It is very slow on lone images.
     from keras_pcgan.data.datasets import Request, open_source
     from keras_pcgan.terminal import say
     from keras_pcgan.training.experiment import build

@@ -45,7 +45,7 @@ def state(run):
 def start(line, *arguments):
     """A process of its own, which saves at every step."""
     script = (
-        "import sys; from keras_pcgan.cli import main, startup; startup.load_tensorflow();"
+        "import sys; from keras_pcgan.cli import main, startup; startup.load_backend();"
         "from keras_pcgan.training import trainer, validation; trainer.CHECKPOINT_SECONDS = 0;"
         "validation._CHOOSING_PIXELS = validation._WATCHED_PIXELS = 2**11; sys.exit(main())"
     )
