@@ -1,0 +1,65 @@
+"""Histograms of gradients and of local binary patterns, and the χ² distance between them.
+
+A descriptor takes images [n, H, W, C] in [−1, 1] and returns the sum of their histograms, so that
+batches add up. Its length does not depend on the size of the images.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from skimage import feature
+
+from keras_pcgan.errors import InputError
+
+_ORIENTATIONS = 9
+
+
+def oriented_gradients(images: np.ndarray) -> np.ndarray:
+    """HOG with each image as one cell: the share of its gradients' magnitude in each direction."""
+    total = np.zeros(_ORIENTATIONS)
+    for image in _levels(images):
+        total += feature.hog(
+            image,
+            orientations=_ORIENTATIONS,
+            pixels_per_cell=image.shape[:2],
+            cells_per_block=(1, 1),
+            block_norm="L1",
+            channel_axis=-1,
+        )
+    return total
+
+
+def binary_patterns(images: np.ndarray, radius: int) -> np.ndarray:
+    """Counts of the uniform patterns of 8 `radius` points, over all channels."""
+    points = 8 * radius
+    total = np.zeros(points + 2)
+    for image in _levels(images):
+        for channel in np.moveaxis(image, -1, 0):
+            patterns = feature.local_binary_pattern(channel, points, radius, "uniform")
+            # Near the border, scikit-image compares with black pixels that are not there.
+            inside = patterns[radius:-radius, radius:-radius]
+            total += np.bincount(inside.astype(int).ravel(), minlength=len(total))
+    return total
+
+
+DESCRIPTORS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "hog": oriented_gradients,
+    "lbp": partial(binary_patterns, radius=1),
+    "lbp2": partial(binary_patterns, radius=2),
+}
+
+
+def chi_squared(p: np.ndarray, q: np.ndarray) -> float:
+    """½ Σ (p − q)² / (p + q), from 0 to 1, after each histogram is scaled to a sum of 1."""
+    if np.shape(p) != np.shape(q):
+        raise InputError(f"Histograms must have the same bins, but have {len(p)} and {len(q)}.")
+    # Flat images have no gradient to count.
+    p, q = (np.divide(histogram, np.sum(histogram) or 1) for histogram in (p, q))
+    used = p + q > 0
+    return float(np.sum(np.square(p - q)[used] / (p + q)[used]) / 2)
+
+
+def _levels(images: np.ndarray) -> np.ndarray:
+    """256 levels, as real pictures have: a pattern would otherwise count invisible ripples."""
+    return np.rint((np.clip(images, -1, 1) + 1) * 127.5).astype(np.uint8)
