@@ -1,0 +1,105 @@
+"""The convolutions of VGG-16, with torchvision's ImageNet weights."""
+
+from pathlib import Path
+
+import keras
+import numpy as np
+from keras import layers, ops
+from safetensors import SafetensorError, safe_open
+
+from keras_pcgan.backend import Tensor
+from keras_pcgan.data.cache import cache_dir
+from keras_pcgan.data.sources import Source
+from keras_pcgan.errors import InputError
+from keras_pcgan.features import plans
+from keras_pcgan.features.batched import Batched
+from keras_pcgan.features.extractor import Extractor
+from keras_pcgan.features.weights import cached_weights, weights_key
+
+_REPOSITORY = "timm/vgg16.tv_in1k"
+_FILE = "model.safetensors"
+# The places of the convolutions among PyTorch's layers.
+_PLACES = (0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28)
+# ImageNet's colours, for images in [−1, 1].
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 2 - 1
+_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 2
+
+
+class Trunk:
+    """`stages` are Keras models, each to be run on the pooled output of the one before."""
+
+    def __init__(self) -> None:
+        weights = cached_weights("vgg16", lambda: _convert(_obtain()))
+        self.key = weights_key(weights)
+        channels = [3, *(widths[-1] for widths in plans.VGG_STAGES[:-1])]
+        self._stages = list(map(_stage, channels, plans.VGG_STAGES))
+        self.variables = [variable for stage in self._stages for variable in stage.weights]
+        for variable, value in zip(self.variables, weights, strict=True):
+            variable.assign(value)
+
+    def maps(self, images: Tensor, pool=lambda x: ops.max_pool(x, 2)) -> list[Tensor]:
+        """The last activation of each stage, for colour images in [−1, 1]."""
+        maps = [self._stages[0]((images - _MEAN) / _DEVIATION)]
+        for stage in self._stages[1:]:
+            maps.append(stage(pool(maps[-1])))
+        return maps
+
+
+def load(source: Source) -> Extractor:
+    trunk, size = Trunk(), plans.VGG_STAGES[-1][-1]
+
+    def embed(images: Tensor) -> Tensor:
+        return ops.mean(trunk.maps(images)[-1], axis=(1, 2))
+
+    return Extractor(
+        "vgg16",
+        trunk.key,
+        size,
+        f"{size} features of VGG-16's last convolution, averaged over the image",
+        Batched(embed, trunk.variables, plans.vgg_shape, size),
+    )
+
+
+def _stage(channels: int, widths: tuple[int, ...]) -> keras.Model:
+    x = maps = keras.Input((None, None, channels), dtype="float32")
+    for filters in widths:
+        x = layers.Conv2D(
+            filters,
+            3,
+            padding="same",
+            activation="relu",
+            kernel_initializer="zeros",
+            dtype="float32",
+        )(x)
+    return keras.Model(maps, x)
+
+
+def _obtain() -> Path:
+    from huggingface_hub import hf_hub_download
+
+    by_hand = cache_dir() / "downloads" / "vgg16.safetensors"
+    if by_hand.exists():
+        return by_hand
+    try:
+        return Path(hf_hub_download(_REPOSITORY, _FILE))
+    except OSError as error:
+        raise InputError(
+            f"Could not download VGG-16: {error} Download and save\n"
+            f"  https://huggingface.co/{_REPOSITORY}/resolve/main/{_FILE}\n    as {by_hand}"
+        ) from error
+
+
+def _convert(path: Path) -> list[np.ndarray]:
+    """The kernels and biases of the convolutions, in the order and layout of Keras."""
+    weights = []
+    try:
+        with safe_open(path, "numpy") as file:
+            for place in _PLACES:
+                weights.append(file.get_tensor(f"features.{place}.weight").transpose(2, 3, 1, 0))
+                weights.append(file.get_tensor(f"features.{place}.bias"))
+    except (OSError, SafetensorError) as error:
+        raise InputError(
+            f"{path} is not the {_FILE} of {_REPOSITORY}: {error}. Replace it, or delete it to "
+            "download it again."
+        ) from error
+    return weights

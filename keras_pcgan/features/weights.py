@@ -1,0 +1,41 @@
+"""Weights that are trained or converted once, and then read from the cache."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from filelock import FileLock
+
+from keras_pcgan.data.cache import cache_dir, writing_to
+from keras_pcgan.files import atomic_path
+
+_MISSING_OR_DAMAGED = (OSError, EOFError, ValueError, BadZipFile)
+
+
+def cached_weights(name: str, make: Callable[[], list[np.ndarray]]) -> list[np.ndarray]:
+    """Reads the cache's entry `name`, first filling it from `make()` if it is absent or damaged."""
+    path = cache_dir() / "features" / f"{name}.npz"
+    with suppress(*_MISSING_OR_DAMAGED):
+        return _read(path)
+    with writing_to(path.parent, "PCGAN_CACHE_DIR"), FileLock(path.with_suffix(".lock")):
+        with suppress(*_MISSING_OR_DAMAGED):  # Another process may have made it while we waited.
+            return _read(path)
+        weights = make()
+        with atomic_path(path) as staged:
+            np.savez(staged, *weights)
+    return weights
+
+
+def weights_key(weights: Sequence[np.ndarray]) -> str:
+    key = hashlib.sha256()
+    for array in weights:
+        key.update(array.tobytes())
+    return key.hexdigest()[:24]
+
+
+def _read(path: Path) -> list[np.ndarray]:
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        return list(arrays.values())
