@@ -1,6 +1,7 @@
 """A few known pixels. y holds their values, in all channels, and 0 everywhere else."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from keras import ops
 
@@ -48,6 +49,7 @@ class Pixels:
     density: float = 0.005
     varied: bool = False
     facies: bool = False
+    pixelwise: ClassVar[bool] = True
 
     def draw(self, x: Tensor, keys: Tensor) -> Tensor:
         """One y for each image of x [B, H, W, C], decided by its key."""
