@@ -1,7 +1,8 @@
 """Codecs: the user's units to and from float32 in [−1, 1].
 
 A codec encodes whole images and known pixels separately, because a facies image may become a
-distance field while a well only ever knows a sign.
+distance field while a well only ever knows a sign. `encode` and `view` are NumPy, for the host;
+the other methods run inside the sampler's graph.
 """
 
 from dataclasses import dataclass
@@ -10,8 +11,11 @@ from typing import TypeAlias
 import numpy as np
 from keras import ops
 
+from keras_pcgan import kspace
 from keras_pcgan.backend import Tensor
+from keras_pcgan.errors import look_up
 from keras_pcgan.formats.domain import Domain
+from keras_pcgan.measurements import fourier, mri
 
 _KNOTS = 65
 # The share of a quantile scale that stays linear, which keeps tails and ties apart.
@@ -21,6 +25,7 @@ _SMOOTHING = 0.22
 _SMOOTH_REACH = 5.5
 # One thin facies among wide ones is enough to rule smoothing out, unless it is very rare.
 _THIN_REACH, _NOTABLE_SHARE = 5.0, 0.005
+_LARGEST_SIGNAL = 1e15
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,14 @@ class Scale:
 
     def encode(self, image: np.ndarray) -> np.ndarray:
         """[..., H, W, C] in the user's units, to the images that the networks learn."""
-        return ops.convert_to_numpy(self.encode_known(ops.convert_to_tensor(image, "float32")))
+        values, knots = np.asarray(image, np.float32), np.array(self.knots, np.float32)
+        if len(knots) > 2:
+            return np.interp(values, knots, np.linspace(-1, 1, len(knots))).astype(np.float32)
+        return (np.clip(values, *knots) - knots[0]) / (knots[1] - knots[0]) * 2 - 1
+
+    def view(self, images: np.ndarray) -> np.ndarray:
+        """Encoded images, as the pictures on which looks and distortion are measured."""
+        return np.asarray(images)
 
     def encode_known(self, values: Tensor) -> Tensor:
         knots, spans = np.array(self.knots, np.float32), len(self.knots) - 1
@@ -117,13 +129,20 @@ class Facies:
 
     def encode(self, image: np.ndarray) -> np.ndarray:
         """[..., H, W, 1] of codes, to the images [..., H, W, channels] that the networks learn."""
-        fields = ops.convert_to_numpy(self.encode_known(ops.convert_to_tensor(image, "float32")))
+        fields = _signs(np.asarray(image, np.float32) == self._channel_codes)
         if self.reach is not None:
             planes = np.moveaxis(fields, -1, -3)
             smoothing = self.reach * _SMOOTHING if self.is_smooth else 0.0
             for index in np.ndindex(planes.shape[:-2]):
                 planes[index] = np.tanh(_signed_distance(planes[index] > 0, smoothing) / self.reach)
         return fields
+
+    def view(self, images: np.ndarray) -> np.ndarray:
+        """Encoded images, as +1 in the channel of each cell's facies and −1 elsewhere."""
+        fields = np.asarray(images)
+        if self.channels == 1:
+            return _signs(fields > 0)
+        return _signs(fields.argmax(axis=-1, keepdims=True) == np.arange(self.channels))
 
     def encode_known(self, values: Tensor) -> Tensor:
         return ops.where(ops.equal(values, self._channel_codes), 1.0, -1.0)
@@ -134,11 +153,70 @@ class Facies:
         return ops.take(self._channel_codes, ops.argmax(image, axis=-1))[..., None]
 
 
-Codec: TypeAlias = Scale | Facies
+@dataclass(frozen=True)
+class Coils:
+    """MRI coil images [..., H, W, 2 × coils], unbounded. Each slice is divided by its own level.
+
+    The level is the root mean square of the blurred image that the central columns of k-space
+    give. Every mask keeps those, so x and y have the same one. Rows count by their energy, so the
+    empty ones of an oversampled read-out do not change it.
+    """
+
+    coils: int = 8
+    acceleration: float = 8.0
+    kind: str = "mri"
+
+    @property
+    def channels(self) -> int:
+        return 2 * self.coils
+
+    @property
+    def domain(self) -> Domain:
+        return Domain(-_LARGEST_SIGNAL, _LARGEST_SIGNAL, self.channels)
+
+    def encode(self, image: np.ndarray) -> np.ndarray:
+        """Coil images in the scanner's units, to those that the networks learn."""
+        coils, width = kspace.as_complex(image), image.shape[-2]
+        frequencies = np.arange(width)[kspace.central_columns(width, self.acceleration)]
+        waves = np.exp(-2j * np.pi * np.outer(frequencies - width // 2, np.arange(width)) / width)
+        centre = kspace.as_channels((waves / width).astype(np.complex64) @ coils)
+        rows = np.square(centre, dtype=np.float64).sum(axis=(-2, -1), keepdims=True)
+        total = np.maximum(rows.sum(axis=-3, keepdims=True), np.finfo(float).tiny)
+        level = np.sqrt((rows**2).sum(axis=-3, keepdims=True) / total)
+        return kspace.as_channels(coils) / np.where(level > 0, level, 1).astype(np.float32)
+
+    def view(self, images: np.ndarray) -> np.ndarray:
+        """Encoded images, as coil-combined magnitudes [..., H, W, 1]."""
+        return kspace.magnitude(np.asarray(images))
+
+    def level(self, images: Tensor) -> Tensor:
+        """What `encode` divides images [B, H, W, 2 × coils] by: [B, 1, 1, 1]."""
+        width = ops.shape(images)[2]
+        # Fourth powers of a scanner's units would leave the range of float32.
+        peak = ops.max(ops.abs(images), axis=(1, 2, 3), keepdims=True)
+        spectra = fourier.row_spectra(ops.divide_no_nan(images, peak * ops.cast(width, "float32")))
+        centre = ops.where(mri.centre(width, self.acceleration), fourier.energy(spectra), 0.0)
+        rows = ops.sum(centre, axis=-1)[..., None, None]
+        totals = (ops.sum(terms, axis=1, keepdims=True) for terms in (ops.square(rows), rows))
+        level = peak * ops.sqrt(ops.divide_no_nan(*totals))
+        return ops.where(level > 0, level, 1.0)
+
+
+Codec: TypeAlias = Scale | Facies | Coils
+_CODECS: dict[str, type[Codec]] = {
+    "continuous": Scale,
+    "picture": Scale,
+    "facies": Facies,
+    "mri": Coils,
+}
 
 
 def codec_from_json(fields: dict) -> Codec:
-    return Facies(**fields) if fields["kind"] == "facies" else Scale(**fields)
+    return look_up(_CODECS, fields["kind"], "kind of codec")(**fields)
+
+
+def _signs(inside: np.ndarray) -> np.ndarray:
+    return inside.astype(np.float32) * 2 - 1
 
 
 def _boundary(masks: np.ndarray) -> float:

@@ -1,17 +1,46 @@
 """Measurements: how y is drawn from an image, and how it is put back into a sample."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
+from keras_pcgan.backend import Tensor
+from keras_pcgan.errors import look_up
+from keras_pcgan.measurements.box import Box
+from keras_pcgan.measurements.mri import Mri
 from keras_pcgan.measurements.pixels import Pixels
 
-MEASUREMENTS = {"pixels": Pixels}
+
+class Measurement(Protocol):
+    """A frozen dataclass. x and y have one shape, [B, H, W, C]."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def facies(self) -> bool:
+        """Whether y holds only the signs of x."""
+
+    @property
+    def pixelwise(self) -> bool:
+        """Whether y is a map in [−1, 1] that is 0 where unknown. If not, x and y are unbounded."""
+
+    def draw(self, x: Tensor, keys: Tensor) -> Tensor:
+        """One y for each image of x, decided by its key."""
+
+    def measure(self, x: Tensor, mask: Tensor) -> Tensor:
+        """The y of x, for a boolean mask of what is known."""
+
+    def put_back(self, image: Tensor, y: Tensor) -> Tensor:
+        """Changes `image` so that measuring it gives y."""
 
 
-def describe_measurement(measurement: Pixels) -> dict[str, Any]:
+MEASUREMENTS: dict[str, type[Measurement]] = {"pixels": Pixels, "box": Box, "mri": Mri}
+
+
+def describe_measurement(measurement: Measurement) -> dict[str, Any]:
     name = next(name for name, row in MEASUREMENTS.items() if isinstance(measurement, row))
     return {"name": name, **asdict(measurement)}
 
 
-def measurement_from_json(fields: dict[str, Any]) -> Pixels:
-    return MEASUREMENTS[fields["name"]](**{k: v for k, v in fields.items() if k != "name"})
+def measurement_from_json(fields: dict[str, Any]) -> Measurement:
+    row = look_up(MEASUREMENTS, fields["name"], "measurement")
+    return row(**{k: v for k, v in fields.items() if k != "name"})

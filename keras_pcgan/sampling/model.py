@@ -20,7 +20,12 @@ from keras_pcgan.config import MAX_SEED
 from keras_pcgan.errors import InputError, check_integer
 from keras_pcgan.formats.limits import MAX_CELLS
 from keras_pcgan.latent import Latent
-from keras_pcgan.measurements import Pixels, describe_measurement, measurement_from_json
+from keras_pcgan.measurements import (
+    Measurement,
+    Pixels,
+    describe_measurement,
+    measurement_from_json,
+)
 from keras_pcgan.sampling import archive
 from keras_pcgan.sampling.locate import find_model
 from keras_pcgan.sampling.sampler import Sampler
@@ -39,6 +44,9 @@ class Provenance:
     cell_size: tuple[float, float] | None = None
     mirrors: tuple[bool, bool] = (False, False)
     step: int | None = None
+    objective: str | None = None
+    dataset: str | None = None
+    data_fingerprint: str | None = None
 
 
 class Model:
@@ -56,7 +64,7 @@ class Model:
         *,
         z_law: str = "uniform",
         z_stride: int | None = None,
-        measurement: Pixels | None = None,
+        measurement: Measurement | None = None,
         provenance: Provenance | None = None,
     ) -> None:
         self.generator = generator
@@ -149,7 +157,7 @@ class Model:
             return self.sampler.sample(ops.repeat(observed[None], ops.shape(keys)[0], 0), keys)
 
         shapes = (self.sampler.observed_shape[1:], "float32"), ((None, 2), "uint32")
-        return backend.compiled(sample, shapes)
+        return backend.compiled(sample, shapes, reads=self.generator.variables)
 
 
 def load(model: str | PathLike[str]) -> Model:

@@ -1,0 +1,55 @@
+"""Fourier transforms of coil images [..., H, W, 2 × coils], in `keras.ops`."""
+
+from typing import TypeAlias
+
+from keras import ops
+
+from keras_pcgan.backend import Tensor
+
+# The real and the imaginary parts, each [..., H, coils, W], with the zero frequency first.
+Spectra: TypeAlias = tuple[Tensor, Tensor]
+
+
+def row_spectra(images: Tensor) -> Spectra:
+    """The transform along W. Which columns are measured has no bearing on the other axis."""
+    return ops.fft(_split(images))
+
+
+def filtered(spectra: Spectra, columns: Tensor) -> Tensor:
+    """The images that `spectra` give with only their `columns`, which are boolean [B, W]."""
+    width = ops.cast(ops.shape(columns)[-1], "float32")
+    weights = ops.cast(columns, "float32")[:, None, None] / width
+    return _inverse(spectra[0] * weights, spectra[1] * weights)
+
+
+def energy(spectra: Spectra) -> Tensor:
+    """[..., H, W], summed over the coils."""
+    return ops.sum(ops.square(spectra[0]) + ops.square(spectra[1]), axis=-2)
+
+
+def to_images(kspace: Tensor) -> Tensor:
+    """As `kspace.to_images`, for [B, H, W, 2 × coils]."""
+    for _axis in "WH":
+        side = ops.shape(kspace)[2]
+        lines = _inverse(*_split(starting_at(kspace, side // 2)))
+        lines = starting_at(lines, side - side // 2) / ops.sqrt(ops.cast(side, "float32"))
+        kspace = ops.swapaxes(lines, 1, 2)
+    return kspace
+
+
+def starting_at(values: Tensor, column: Tensor) -> Tensor:
+    """Rolls [B, H, W, C] along W. `ops.roll` takes no shift that is a tensor."""
+    return ops.concatenate([values[:, :, column:], values[:, :, :column]], axis=2)
+
+
+def _split(images: Tensor) -> Spectra:
+    rows = ops.swapaxes(images, -1, -2)
+    return rows[..., 0::2, :], rows[..., 1::2, :]
+
+
+def _inverse(real: Tensor, imaginary: Tensor) -> Tensor:
+    """W times the inverse of `row_spectra`."""
+    *stack, coils, width = ops.shape(real)
+    # Exchanging the two parts, before and after, turns the transform into its inverse.
+    parts = ops.stack(ops.fft((imaginary, real))[::-1], axis=-2)
+    return ops.swapaxes(ops.reshape(parts, (*stack, 2 * coils, width)), -1, -2)
