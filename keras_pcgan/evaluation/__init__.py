@@ -1,0 +1,1 @@
+"""Scoring a generator on held-out data, during training and after it."""

@@ -1,0 +1,75 @@
+"""Statistics of the first `count` real images, cached under a hash of their pixels."""
+
+import hashlib
+import math
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+import skimage
+from tqdm import tqdm
+
+from keras_pcgan.codecs import Codec
+from keras_pcgan.data.cache import cache_dir, writing_to
+from keras_pcgan.data.images import Images
+from keras_pcgan.evaluation.looks import pictures
+from keras_pcgan.features import Extractor
+from keras_pcgan.files import atomic_path
+from keras_pcgan.metrics.descriptors import DESCRIPTORS
+from keras_pcgan.metrics.frechet import Moments
+
+Arrays = dict[str, np.ndarray]
+
+_PIXELS_PER_BATCH = 2**18
+
+
+def real_moments(codec: Codec, extractor: Extractor, images: Images, count: int) -> Moments:
+    def measure(batches: Iterable[np.ndarray]) -> Arrays:
+        moments = Moments(extractor.size)
+        for batch in batches:
+            moments.add(extractor(batch))
+        return moments.arrays()
+
+    return Moments.from_arrays(_cached(measure, extractor.key, codec, images, count))
+
+
+def real_histograms(codec: Codec, names: Sequence[str], images: Images, count: int) -> Arrays:
+    """One histogram for each of `names`, which are keys of `DESCRIPTORS`."""
+
+    def measure(batches: Iterable[np.ndarray]) -> Arrays:
+        totals: Arrays = {}
+        for batch in batches:
+            totals = {name: totals.get(name, 0) + DESCRIPTORS[name](batch) for name in names}
+        return totals
+
+    return _cached(measure, f"{list(names)} {skimage.__version__}", codec, images, count)
+
+
+def real_pictures(codec: Codec, images: Images, count: int) -> Iterator[np.ndarray]:
+    """Batches [B, H, W, c] in [−1, 1], of `count` images in all or as many as there are."""
+    count, size = min(count, len(images)), math.ceil(_PIXELS_PER_BATCH / math.prod(images.shape))
+    for first in range(0, count, size):
+        x = images.take(np.arange(first, min(first + size, count)))
+        yield pictures(codec, x, x)
+
+
+def _cached(
+    measure: Callable[[Iterable[np.ndarray]], Arrays],
+    method: str,
+    codec: Codec,
+    images: Images,
+    count: int,
+) -> Arrays:
+    key, batch_count = hashlib.sha256(f"{method} {images.shape}".encode()), 0
+    for batch in real_pictures(codec, images, count):
+        key.update(batch.tobytes())
+        batch_count += 1
+    file = cache_dir() / "statistics" / f"{key.hexdigest()[:24]}.npz"
+    with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(file) as stored:
+        return dict(stored)
+    batches = real_pictures(codec, images, count)
+    arrays = measure(tqdm(batches, "Real images", batch_count, leave=False, disable=None))
+    with writing_to(file.parent, "PCGAN_CACHE_DIR"), atomic_path(file) as staged:
+        np.savez(staged, allow_pickle=False, **arrays)
+    return arrays
