@@ -9,7 +9,6 @@ VGG_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512,
 CLASSIFIER_FEATURES = 64
 INCEPTION_FEATURES = 2048
 INCEPTION_SIDE = 299
-_VGG_SMALLEST_SIDE = 32
 
 
 def classifier_shape(height: int, width: int) -> tuple[int, int]:
@@ -17,9 +16,9 @@ def classifier_shape(height: int, width: int) -> tuple[int, int]:
     return min(max(height, 8), 64), min(max(width, 8), 64)
 
 
-def vgg_shape(height: int, width: int) -> tuple[int, int]:
-    """The images' own size, scaled up if the last stage would see under 2 × 2 positions."""
-    scale = max(1, _VGG_SMALLEST_SIDE / min(height, width))
+def vgg_shape(height: int, width: int, smallest_side: int = 32) -> tuple[int, int]:
+    """The images' own size, scaled up if need be. At 32, the last stage has 2 × 2 positions."""
+    scale = max(1, smallest_side / min(height, width))
     return round(height * scale), round(width * scale)
 
 

@@ -1,5 +1,6 @@
 """The convolutions of VGG-16, with torchvision's ImageNet weights."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import keras
@@ -9,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.data.cache import cache_dir
+from keras_pcgan.data.download import SECONDS_TO_ANSWER
 from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
 from keras_pcgan.features import plans
@@ -25,11 +27,15 @@ _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 2 - 1
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 2
 
 
+def _max_pool(maps: Tensor) -> Tensor:
+    return ops.max_pool(maps, 2)
+
+
 class Trunk:
-    """`stages` are Keras models, each to be run on the pooled output of the one before."""
+    """The five stages. `key` is a hash of their weights."""
 
     def __init__(self) -> None:
-        weights = cached_weights("vgg16", lambda: _convert(_obtain()))
+        weights = cached_weights("vgg16", lambda: _convert(published_file()))
         self.key = weights_key(weights)
         channels = [3, *(widths[-1] for widths in plans.VGG_STAGES[:-1])]
         self._stages = list(map(_stage, channels, plans.VGG_STAGES))
@@ -37,7 +43,7 @@ class Trunk:
         for variable, value in zip(self.variables, weights, strict=True):
             variable.assign(value)
 
-    def maps(self, images: Tensor, pool=lambda x: ops.max_pool(x, 2)) -> list[Tensor]:
+    def maps(self, images: Tensor, pool: Callable[[Tensor], Tensor] = _max_pool) -> list[Tensor]:
         """The last activation of each stage, for colour images in [−1, 1]."""
         maps = [self._stages[0]((images - _MEAN) / _DEVIATION)]
         for stage in self._stages[1:]:
@@ -74,17 +80,22 @@ def _stage(channels: int, widths: tuple[int, ...]) -> keras.Model:
     return keras.Model(maps, x)
 
 
-def _obtain() -> Path:
-    from huggingface_hub import hf_hub_download
+def published_file() -> Path:
+    """The whole network, of 553 MB: from the user, the cache of the hub, or the hub itself."""
+    import huggingface_hub as hub
 
     by_hand = cache_dir() / "downloads" / "vgg16.safetensors"
     if by_hand.exists():
         return by_hand
     try:
-        return Path(hf_hub_download(_REPOSITORY, _FILE))
-    except OSError as error:
+        if isinstance(cached := hub.try_to_load_from_cache(_REPOSITORY, _FILE), str):
+            return Path(cached)
+        # One try first, because without a network the download itself retries for minutes.
+        hub.get_hf_file_metadata(hub.hf_hub_url(_REPOSITORY, _FILE), timeout=SECONDS_TO_ANSWER)
+        return Path(hub.hf_hub_download(_REPOSITORY, _FILE))
+    except Exception as error:  # The errors of the hub's HTTP client share no base with OSError.
         raise InputError(
-            f"Could not download VGG-16: {error} Download and save\n"
+            f"Could not download VGG-16: {error}. Download and save\n"
             f"  https://huggingface.co/{_REPOSITORY}/resolve/main/{_FILE}\n    as {by_hand}"
         ) from error
 
