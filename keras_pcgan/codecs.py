@@ -25,7 +25,6 @@ _SMOOTHING = 0.22
 _SMOOTH_REACH = 5.5
 # One thin facies among wide ones is enough to rule smoothing out, unless it is very rare.
 _THIN_REACH, _NOTABLE_SHARE = 5.0, 0.005
-_LARGEST_SIGNAL = 1e15
 
 
 @dataclass(frozen=True)
@@ -163,7 +162,7 @@ class Coils:
     """
 
     coils: int = 8
-    acceleration: float = 8.0
+    acceleration: float = kspace.ACCELERATION
     kind: str = "mri"
 
     @property
@@ -172,7 +171,7 @@ class Coils:
 
     @property
     def domain(self) -> Domain:
-        return Domain(-_LARGEST_SIGNAL, _LARGEST_SIGNAL, self.channels)
+        return Domain(-kspace.MAX_SIGNAL, kspace.MAX_SIGNAL, self.channels)
 
     def encode(self, image: np.ndarray) -> np.ndarray:
         """Coil images in the scanner's units, to those that the networks learn."""

@@ -10,7 +10,9 @@ import numpy as np
 
 from keras_pcgan.errors import InputError
 
-MAX_ACCELERATION = 32
+ACCELERATION, MAX_ACCELERATION = 8.0, 32
+# Squares of larger values would leave the range of float32.
+MAX_SIGNAL = 1e15
 _PLANE = (-3, -2)
 
 
@@ -60,3 +62,39 @@ def as_complex(channels: np.ndarray) -> np.ndarray:
 def magnitude(channels: np.ndarray) -> np.ndarray:
     """Coil images [..., 2 × coils] to their root sum of squares [..., 1]."""
     return np.sqrt(np.einsum("...c,...c->...", channels, channels))[..., None]
+
+
+def resized(kspace: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The k-space of the images, once they are cropped or padded about their centre.
+
+    An axis that keeps its size is left alone, so unmeasured columns stay exactly as they were.
+    """
+    for axis, size in zip(_PLANE, (height, width), strict=True):
+        if (old := kspace.shape[axis]) != size:
+            widths = [(0, 0)] * kspace.ndim
+            widths[axis] = (size, size)
+            padded = np.pad(to_images(kspace, (axis,)), widths)
+            window = np.arange(size) + size + old // 2 - size // 2
+            kspace = to_kspace(padded.take(window, axis), (axis,))
+    return kspace
+
+
+def compress_coils(kspace: np.ndarray, coils: int, acceleration: float) -> np.ndarray:
+    """Mixes one slice's coils [H, W, C] into the `coils` virtual ones that hold the most signal.
+
+    Only the central columns decide the mixture, so an undersampled scan gets the one that it would
+    have had if fully sampled. Each virtual coil's strongest central value is real and positive.
+    Columns of NaN stay so.
+    """
+    if kspace.ndim != 3 or not np.iscomplexobj(kspace) or kspace.shape[-1] < coils:
+        raise InputError(
+            f"Expected complex k-space [read-out, phase, coils] with at least {coils} coil(s), got "
+            f"{kspace.dtype} {list(kspace.shape)}."
+        )
+    centre = kspace[:, central_columns(kspace.shape[1], acceleration)]
+    centre = np.nan_to_num(centre.reshape(-1, kspace.shape[-1]).astype(np.complex128))
+    # The right singular vectors, by rising singular value.
+    mixture = np.linalg.eigh(centre.conj().T @ centre).eigenvectors[:, ::-1][:, :coils]
+    virtual = centre @ mixture
+    strongest = virtual[np.abs(virtual).argmax(axis=0), np.arange(coils)]
+    return kspace @ (mixture * np.exp(-1j * np.angle(strongest))).astype(np.complex64)

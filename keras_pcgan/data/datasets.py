@@ -7,12 +7,16 @@ from pathlib import Path
 
 from keras_pcgan.data.channels import channels_image
 from keras_pcgan.data.download import subsurface_image
-from keras_pcgan.data.folder import open_folder
+from keras_pcgan.data.folder import find_files, open_folder
+from keras_pcgan.data.scans import Scans, open_scans
 from keras_pcgan.data.sources import Collection, Source, TrainingImage
 from keras_pcgan.data.tfds import TFDS_SETS, open_tfds
 from keras_pcgan.errors import InputError, look_up
+from keras_pcgan.formats.fastmri import SCAN_SUFFIXES
 from keras_pcgan.formats.grids import Raster, read_grid
 from keras_pcgan.formats.kinds import KINDS, interpret
+from keras_pcgan.formats.pictures import PICTURE_SUFFIXES
+from keras_pcgan.kspace import ACCELERATION
 
 MIN_PICTURES = 5
 
@@ -27,6 +31,9 @@ class Request:
     image_size: int | None = None
     grid: tuple[int, int] | None = None
     variable: str | None = None
+    measurement: str | None = None
+    coils: int | None = None
+    acceleration: float | None = None
 
     def refuse(self, flags: tuple[str, ...], source: str) -> None:
         for flag in flags:
@@ -35,6 +42,14 @@ class Request:
 
 
 def open_source(request: Request) -> Source:
+    if request.measurement == "mri":
+        return _scans(request)
+    if request.data is not None and _holds_scans(request.data):
+        raise InputError(
+            f"{request.data} holds HDF5 data. To train on a folder of MRI scans, add "
+            "--measurement mri."
+        )
+    request.refuse(("coils", "acceleration"), "anything but --measurement mri")
     if request.kind is not None:
         look_up(dict.fromkeys(KINDS), request.kind, "kind")
     built_in = None if request.dataset is None else look_up(DATASETS, request.dataset, "dataset")
@@ -55,6 +70,24 @@ def open_source(request: Request) -> Source:
     if built_in is None:
         raise InputError(f"Give --data PATH, or --dataset with one of: {', '.join(DATASETS)}.")
     return built_in(request)
+
+
+def _holds_scans(path: Path) -> bool:
+    files = find_files(path, SCAN_SUFFIXES + PICTURE_SUFFIXES)[0] if path.is_dir() else [path]
+    return bool(files) and all(file.suffix.lower() in SCAN_SUFFIXES for file in files)
+
+
+def _scans(request: Request) -> Scans:
+    request.refuse(("dataset", "grid", "variable"), "--measurement mri, which reads --data")
+    if request.kind != "mri":
+        request.refuse(("kind",), "--measurement mri")
+    if request.data is None or not request.data.is_dir():
+        raise InputError(
+            "With --measurement mri, --data must be a folder of fastMRI HDF5 files, one for each "
+            f"volume. Got {request.data or 'none'}."
+        )
+    acceleration = ACCELERATION if request.acceleration is None else request.acceleration
+    return open_scans(request.data, request.image_size, request.coils, acceleration)
 
 
 def _image(raster: Raster, request: Request) -> TrainingImage:

@@ -34,7 +34,7 @@ def open_folder(
         size: the side to which each picture's central square is scaled. None fits the pictures.
         facies: whether grey levels are codes. None says yes if there are at most `MAX_FACIES`.
     """
-    pictures, skipped = _find_pictures(path)
+    pictures, skipped = find_files(path, PICTURE_SUFFIXES)
     if not pictures:
         raise InputError(
             f"Found no pictures in {path} or its subfolders. "
@@ -50,13 +50,13 @@ def open_folder(
     return store, tuple(notes)
 
 
-def _find_pictures(root: Path) -> tuple[list[Path], list[Path]]:
-    """Returns the pictures and the skipped entries, each sorted."""
+def find_files(root: Path, suffixes: tuple[str, ...]) -> tuple[list[Path], list[Path]]:
+    """Returns the files of those kinds in and below `root`, and the skipped entries, each sorted."""
 
     def refuse(error: OSError) -> NoReturn:
         raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}.") from error
 
-    pictures: list[Path] = []
+    found: list[Path] = []
     skipped: list[Path] = []
     visited = set()
     for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
@@ -67,9 +67,9 @@ def _find_pictures(root: Path) -> tuple[list[Path], list[Path]]:
         skipped += [Path(parent, name) for name in folders if name.startswith(".")]
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in files:
-            is_picture = name.lower().endswith(PICTURE_SUFFIXES) and not name.startswith(".")
-            (pictures if is_picture else skipped).append(Path(parent, name))
-    return sorted(pictures, key=Path.as_posix), sorted(skipped)
+            is_wanted = name.lower().endswith(suffixes) and not name.startswith(".")
+            (found if is_wanted else skipped).append(Path(parent, name))
+    return sorted(found, key=Path.as_posix), sorted(skipped)
 
 
 @dataclass

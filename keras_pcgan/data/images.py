@@ -22,7 +22,7 @@ class Images(Protocol):
     def __len__(self) -> int: ...
 
     def take(self, indices: np.ndarray, epoch: int = 0) -> np.ndarray:
-        """float32 [n, H, W, C] in [−1, 1]. Patches are cut anew for each epoch."""
+        """Encoded images, float32 [n, H, W, C]. Patches are cut anew for each epoch."""
 
 
 @dataclass(frozen=True)

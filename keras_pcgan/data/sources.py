@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -31,7 +32,7 @@ class TrainingImage:
     notes: tuple[str, ...] = ()
     cell_size: tuple[float, float] | None = None
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         values = np.ascontiguousarray(self.values, np.float32)
         return hashlib.sha256(
@@ -90,16 +91,23 @@ class Collection:
     held_out_share: float = 0.1
     cell_size: None = None
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         parts = "".join(store.fingerprint for store in self.stores.values())
         return hashlib.sha256(parts.encode()).hexdigest()
 
     def examples(self) -> np.ndarray:
         """Some of the images, [M, H, W, C]."""
+        return self._examples
+
+    @cached_property
+    def _examples(self) -> np.ndarray:
         store = self.stores["train"]
         count = max(2, _EXAMPLE_PIXELS // (store.shape[0] * store.shape[1]))
-        return store.take(divide(len(store), self.held_out_share)[0][:count])
+        return self._shown(divide(len(store), self.held_out_share)[0][:count])
+
+    def _shown(self, indices: np.ndarray) -> np.ndarray:
+        return self.stores["train"].take(indices)
 
     def split(self, encode: Encode, config: Config) -> Splits:
         splits: dict = {name: StoredImages(store, encode) for name, store in self.stores.items()}

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from keras_pcgan.data.cache import cache_dir, writing_to
 from keras_pcgan.files import STAGING_PREFIX, atomic_path
 
-PIXELS = "pixels.uint8"
+PIXELS = "pixels"
 INDEX = "index.json"
 
 Example = tuple[np.ndarray, int | None]
@@ -29,10 +29,11 @@ class Contents:
 
     Attributes:
         shape: (H, W, C) of every image.
-        examples: a stream of (uint8 image, label). Either every label is None, or none is.
+        examples: a stream of (image, label). Either every label is None, or none is.
         count: how many to expect, for the progress bar.
         codes: the grey levels, if they stand for facies.
         notes: what the user should know about the conversion.
+        dtype: of every image.
     """
 
     shape: tuple[int, int, int]
@@ -40,6 +41,7 @@ class Contents:
     count: int
     codes: tuple[int, ...] | None = None
     notes: tuple[str, ...] = ()
+    dtype: str = "uint8"
 
 
 class DamagedStoreError(Exception):
@@ -47,7 +49,7 @@ class DamagedStoreError(Exception):
 
 
 class ImageStore:
-    """A random-access set of uint8 images on disk. Threads and processes can share one.
+    """A random-access set of images on disk. Threads and processes can share one.
 
     Attributes:
         shape: (H, W, C) of every image.
@@ -58,9 +60,10 @@ class ImageStore:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._pixels = folder.absolute() / PIXELS
         try:
             index = json.loads((folder / INDEX).read_bytes())
+            self._dtype = np.dtype(index.get("dtype", "uint8"))
+            self._pixels = folder.absolute() / f"{PIXELS}.{self._dtype}"
             stored_bytes = self._pixels.stat().st_size
         except (OSError, ValueError) as error:
             raise DamagedStoreError(f"{folder} is incomplete.") from error
@@ -70,16 +73,16 @@ class ImageStore:
         self.codes: tuple[int, ...] | None = tuple(index["codes"]) if index["codes"] else None
         self.fingerprint: str = index["fingerprint"]
         self.notes: tuple[str, ...] = tuple(index["notes"])
-        if stored_bytes != self._count * math.prod(self.shape):
+        if stored_bytes != self._count * math.prod(self.shape) * self._dtype.itemsize:
             raise DamagedStoreError(f"{self._pixels} does not hold {self._count} images.")
 
     def __len__(self) -> int:
         return self._count
 
     def take(self, indices: ArrayLike) -> np.ndarray:
-        """Returns the images at n `indices`, each in [0, len(store)), as uint8 [n, H, W, C]."""
+        """Returns the images at n `indices`, each in [0, len(store)), as [n, H, W, C]."""
         positions = np.asarray(indices).tolist()
-        images = np.empty((len(positions), *self.shape), np.uint8)
+        images = np.empty((len(positions), *self.shape), self._dtype)
         # Not a memory map, whose pages count as resident once they have been touched.
         with self._pixels.open("rb") as file:
             for position, image in zip(positions, images, strict=True):
@@ -93,7 +96,7 @@ class ImageStore:
 
 def cached_store(name: str, key: str, read: Callable[[], Contents]) -> ImageStore:
     """Opens the cache's entry for `name` and `key`, first filling it from `read()` if need be."""
-    folder = cache_dir() / "images" / f"{name}-{key}"
+    folder = _entries() / f"{name}-{key}"
     with suppress(DamagedStoreError):
         return ImageStore(folder)
     with writing_to(folder, "PCGAN_CACHE_DIR"), FileLock(folder / "lock"):
@@ -105,15 +108,29 @@ def cached_store(name: str, key: str, read: Callable[[], Contents]) -> ImageStor
     return ImageStore(folder)
 
 
+def only_cached_store(name: str) -> ImageStore | None:
+    """The cache's entry for `name`, whatever it was made from, if there is exactly one."""
+    stores = []
+    for folder in _entries().glob(f"{name}-*"):
+        with suppress(DamagedStoreError):
+            stores.append(ImageStore(folder))
+    return stores[0] if len(stores) == 1 else None
+
+
+def _entries() -> Path:
+    return cache_dir() / "images"
+
+
 def _write(folder: Path, contents: Contents, title: str) -> None:
     fingerprint = hashlib.sha256(json.dumps(contents.shape).encode())
     labels = []
     progress = tqdm(contents.examples, title, contents.count, leave=False, disable=None)
-    with progress, atomic_path(folder / PIXELS) as path, path.open("wb") as file:
+    pixel_file = folder / f"{PIXELS}.{contents.dtype}"
+    with progress, atomic_path(pixel_file) as path, path.open("wb") as file:
         for image, label in progress:
-            if image.shape != contents.shape or image.dtype != np.uint8:
+            if image.shape != contents.shape or image.dtype != contents.dtype:
                 raise ValueError(
-                    f"Expected uint8 {contents.shape}, got {image.dtype} {image.shape}."
+                    f"Expected {contents.dtype} {contents.shape}, got {image.dtype} {image.shape}."
                 )
             pixels = image.tobytes()
             file.write(pixels)
@@ -122,6 +139,7 @@ def _write(folder: Path, contents: Contents, title: str) -> None:
     index = {
         "count": len(labels),
         "shape": contents.shape,
+        "dtype": contents.dtype,
         "labels": None if None in labels else labels,
         "codes": contents.codes,
         "notes": contents.notes,

@@ -17,7 +17,7 @@ from PIL import Image
 
 from keras_pcgan.data.cache import content_key, writing_to
 from keras_pcgan.data.download import RemoteFile, fetch
-from keras_pcgan.data.store import Contents, Example, ImageStore, cached_store
+from keras_pcgan.data.store import Contents, Example, ImageStore, cached_store, only_cached_store
 from keras_pcgan.errors import InputError, look_up
 
 
@@ -54,10 +54,18 @@ TFDS_SETS = {
 
 
 def open_tfds(name: str) -> dict[str, ImageStore]:
-    """Returns each split of a set in `TFDS_SETS`, downloaded and converted the first time."""
+    """Returns each split of a set in `TFDS_SETS`, downloaded and converted the first time.
+
+    Once converted, a set opens from our cache alone: without TFDS, and without its folder.
+    """
     source = look_up(TFDS_SETS, name, "dataset")
     data_dir = Path(os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets").expanduser()
-    folder = _newest_version(data_dir / source.tfds_name) or _prepare(source, data_dir)
+    folder = _newest_version(data_dir / source.tfds_name)
+    if folder is None:
+        found = {split: only_cached_store(f"{name}-{split}") for split in source.splits}
+        if all(found.values()):
+            return {split: store for split, store in found.items() if store}
+        folder = _prepare(source, data_dir)
     stores = {}
     for split in source.splits:
         shards = sorted(folder.glob(f"*-{split}.tfrecord-*"))

@@ -7,7 +7,7 @@ from keras import ops
 
 from keras_pcgan import noise
 from keras_pcgan.backend import Tensor
-from keras_pcgan.kspace import check_acceleration, column_counts
+from keras_pcgan.kspace import ACCELERATION, check_acceleration, column_counts
 from keras_pcgan.measurements import fourier
 
 # Of y's energy. Rounding to float32 leaves a hundredth of this in an unmeasured column.
@@ -21,7 +21,7 @@ class Mri:
     As in fastMRI, the others are equispaced in some scans and random in the rest.
     """
 
-    acceleration: float = 8.0
+    acceleration: float = ACCELERATION
     facies: ClassVar[bool] = False
     pixelwise: ClassVar[bool] = False
 

@@ -60,7 +60,7 @@ def test_an_index_outside_the_store_is_refused(entry, index):
         cached_store("set", "key", reader()).take([0, index])
 
 
-@pytest.mark.parametrize("name", [PIXELS, INDEX])
+@pytest.mark.parametrize("name", [f"{PIXELS}.uint8", INDEX])
 @pytest.mark.parametrize("kept_bytes", [0, 12])
 def test_a_truncated_entry_is_rebuilt(entry, name, kept_bytes):
     cached_store("set", "key", reader())
@@ -70,7 +70,7 @@ def test_a_truncated_entry_is_rebuilt(entry, name, kept_bytes):
 
 def test_truncation_during_use_is_not_read_as_images(entry):
     store = cached_store("set", "key", reader())
-    (entry / PIXELS).write_bytes(b"short")
+    (entry / f"{PIXELS}.uint8").write_bytes(b"short")
     with pytest.raises(DamagedStoreError):
         store.take([4])
 
