@@ -1,6 +1,7 @@
 """Checks on the tensors and networks that users hand in."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 from keras import ops
@@ -8,6 +9,7 @@ from keras import ops
 from keras_pcgan import backend
 from keras_pcgan.backend import Tensor
 from keras_pcgan.errors import InputError
+from keras_pcgan.objectives import Objective
 
 # Resizing and rounding leave honest values a little past ±1.
 _RANGE_LIMIT = 1.05
@@ -22,10 +24,14 @@ def check_shape(shape: Sequence[int | None], expected: Sequence[int | None], nam
         raise InputError(f"{name} must have the shape [{wanted}], but has {list(shape)}.")
 
 
-def checked_images(images: Tensor, shape: Sequence[int | None], name: str) -> Tensor:
-    """Returns `images` as float32, once their shape is right and they lie in [−1, 1]."""
+def checked_images(
+    images: Tensor, shape: Sequence[int | None], name: str, bounded: bool = True
+) -> Tensor:
+    """Returns `images` as float32, once their shape is right and, if `bounded`, their range."""
     images = ops.cast(images, "float32")
     check_shape(images.shape, shape, name)
+    if not bounded:
+        return images
     return backend.checked(
         images,
         ops.all(ops.abs(images) <= _RANGE_LIMIT),
@@ -34,9 +40,24 @@ def checked_images(images: Tensor, shape: Sequence[int | None], name: str) -> Te
     )
 
 
+def checked_batch(
+    data: Any, shape: Sequence[int | None], bounded: bool
+) -> tuple[Tensor, list[Tensor]]:
+    """The images of a batch that `fit` was given, and its maps for both turns, if it has any."""
+    x, given, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+    if sample_weight is not None:
+        raise InputError("A batch is x, (x, y) or (x, (y, y′)). It takes no sample weights.")
+    x = checked_images(x, shape, "x", bounded)
+    if given is None:
+        return x, []
+    pair = given if isinstance(given, Sequence) else (given, given)
+    return x, [checked_images(y, x.shape, "y", bounded) for y in pair]
+
+
 def check_discriminator(
-    discriminator: keras.Model, channels: int, pack: int, conditional: bool
+    discriminator: keras.Model, channels: int, pack: int, objective: Objective
 ) -> None:
+    conditional, images = objective.conditional, objective.images_judged(pack)
     if pack < 1:
         raise InputError(f"pack must be at least 1, but is {pack}.")
     if any(
@@ -54,8 +75,8 @@ def check_discriminator(
             f"Under this objective the discriminator takes {wanted}, but this one has "
             f"{len(inputs)} input(s)."
         )
-    if inputs[0].shape[-1] != pack * channels:
+    if inputs[0].shape[-1] != images * channels:
         raise InputError(
-            f"With pack={pack}, the discriminator gets {pack} × {channels} channels, but this "
+            f"With pack={pack}, the discriminator gets {images} × {channels} channels, but this "
             f"one takes {inputs[0].shape[-1]}."
         )

@@ -36,9 +36,14 @@ class Config:
     kind: str | None = None
     measurement: str = "pixels"
     density: float = 0.005
+    random_boxes: bool = False
+    acceleration: float = 8.0
+    coils: int | None = None
     constraint_weight: float | None = None
     constraint_loss: str = "l2"
     constraint_reduction: str = "sum"
+    samples: int = 2
+    game_weight: float | None = None
     pack: int = 1
     input_noise: float = 0.0
     z_law: str = "uniform"
@@ -53,6 +58,7 @@ class Config:
 
     def __post_init__(self) -> None:
         check_integer(self.pack, "--pack", 1, 64)
+        check_integer(self.samples, "--samples", 1, 64)
         check_integer(self.batch_size, "--batch_size", 1, 4096)
         check_integer(self.seed, "--seed", 0, MAX_SEED)
         if self.image_size is not None:
@@ -69,8 +75,9 @@ class Config:
                 raise InputError(
                     f"--{name} must be above 0 and at most {highest}, but is {getattr(self, name)}."
                 )
-        if not 0 <= (self.constraint_weight or 0) < math.inf:
-            raise InputError(f"--lambda must be 0 or more, but is {self.constraint_weight}.")
+        for name in ("constraint_weight", "game_weight"):
+            if not 0 <= ((value := getattr(self, name)) or 0) < math.inf:
+                raise InputError(f"--{flag_name(name)} must be 0 or more, but is {value}.")
 
     def differences(self, stored: dict[str, Any]) -> list[str]:
         """How these settings differ from those that a run folder holds."""
@@ -102,6 +109,15 @@ PRESETS: dict[str, dict[str, Any]] = {
         "optimizer": "muon",
         "learning_rate": 5e-3,
     },
+    "rcgan": {
+        "generator": "rcgan",
+        "discriminator": "rcgan",
+        "objective": "rcgan",
+        "measurement": "box",
+        "z_law": "normal",
+        "optimizer": "muon",
+        "learning_rate": 3e-3,
+    },
 }
 
 # The paper's five datasets, and where each departs from the `paper` preset.
@@ -123,7 +139,8 @@ PAPER_DATASETS: dict[str, dict[str, Any]] = {
 def resolve(given: dict[str, Any]) -> Config:
     """The settings that result from the flags that were given."""
     dataset = given.get("dataset")
-    preset = given.get("preset", "paper" if dataset in PAPER_DATASETS else "compact")
+    preset = "paper" if dataset in PAPER_DATASETS else "compact"
+    preset = given.get("preset", "rcgan" if given.get("measurement") in ("box", "mri") else preset)
     settings = {**look_up(PRESETS, preset, "preset"), "preset": preset}
     if preset == "paper":
         settings |= PAPER_DATASETS.get(dataset or "", {})

@@ -11,7 +11,11 @@ class InputError(ValueError):
     """A mistake in a file, flag or argument. The commands print it and exit with status 2."""
 
 
-class DivergenceError(ArithmeticError):
+class TrainingError(RuntimeError):
+    """Training cannot go on. The commands print it and exit with status 1."""
+
+
+class DivergenceError(TrainingError):
     """A loss or a weight has become NaN or infinite."""
 
 

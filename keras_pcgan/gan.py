@@ -1,6 +1,7 @@
-"""The training step: Algorithms 1 and 2 of Ruffino et al., for every objective."""
+"""The training step, for every objective: Algorithms 1 and 2 of Ruffino et al."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -9,18 +10,25 @@ from keras import ops
 
 from keras_pcgan import backend, noise
 from keras_pcgan.backend import Tensor
-from keras_pcgan.checks import check_discriminator, checked_images
+from keras_pcgan.checks import check_discriminator, checked_batch
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.latent import Latent
-from keras_pcgan.measurements import Pixels, describe_measurement, measurement_from_json
-from keras_pcgan.measurements.pixels import known
-from keras_pcgan.objectives import OBJECTIVES, Constraint, Objective, regularisers
+from keras_pcgan.measurements import (
+    Measurement,
+    Pixels,
+    describe_measurement,
+    measurement_from_json,
+)
+from keras_pcgan.networks.fast import accelerated
+from keras_pcgan.objectives import OBJECTIVES, Objective, Options, regularisers
+from keras_pcgan.objectives.line_up import LineUp, line_up
+from keras_pcgan.objectives.posterior import tuned_beta
 
 # Callbacks such as TerminateOnNaN watch the log called "loss".
 GENERATOR, DISCRIMINATOR = "loss", "discriminator_loss"
 
 # What a key is folded with, so that each use draws its own numbers.
-_MAP, _LATENT, _REAL_NOISE, _FAKE_NOISE = range(4)
+_MAP, _LATENT, _REAL_NOISE, _FAKE_NOISE, _ORDER, _PENALTY = range(6)
 
 
 def authors_adam(learning_rate: float = 2e-4, **options: Any) -> keras.Optimizer:
@@ -38,10 +46,12 @@ class PCGAN(keras.Model):
     Args:
         generator: a functional model from [y, z] to an image in [−1, 1].
         discriminator: a model from x, or [x, y] under a conditional objective, to logits. It takes
-            `pack` images at once, stacked along the channels.
+            `pack` images at once, or twice that under "adler", stacked along the channels.
         objective: a name in `OBJECTIVES`, or an `Objective`.
         constraint_weight: λ. `constraint_loss` is "l2" or "l1", `constraint_reduction` is "sum"
             (Eq. 13) or "mean" (per known value).
+        samples: rcGAN's P, how many samples a supervised term averages.
+        game_weight: the weight of the generator's adversarial loss, if not the objective's own.
         pack: PacGAN's degree.
         input_noise: the deviation of the Gaussian noise on the discriminator's images.
         z_law: "uniform", in [−1, 1], or "normal".
@@ -54,10 +64,12 @@ class PCGAN(keras.Model):
         discriminator: keras.Model,
         objective: str | Objective = "pixelwise",
         *,
-        measurement: Pixels | None = None,
+        measurement: Measurement | None = None,
         constraint_weight: float | None = None,
         constraint_loss: str = "l2",
         constraint_reduction: str = "sum",
+        samples: int = 2,
+        game_weight: float | None = None,
         pack: int = 1,
         input_noise: float = 0.0,
         z_law: str = "uniform",
@@ -68,18 +80,31 @@ class PCGAN(keras.Model):
         self.generator, self.discriminator = generator, discriminator
         self.measurement = measurement or Pixels()
         self.latent = Latent.of(generator, z_law)
-        self.constraint = Constraint(
-            constraint_weight, constraint_loss, constraint_reduction, self.measurement.facies
+        self.options = Options(
+            constraint_weight,
+            constraint_loss,
+            constraint_reduction,
+            samples,
+            self.measurement.facies,
         )
         self.objective_name = objective if isinstance(objective, str) else None
         if isinstance(objective, str):
-            objective = look_up(OBJECTIVES, objective, "objective")(self.constraint)
+            objective = look_up(OBJECTIVES, objective, "objective")(self.options)
+        if game_weight is not None:
+            objective = replace(objective, game_weight=game_weight)
         self.objective = objective
         self.pack, self.input_noise, self.seed = pack, input_noise, seed
-        check_discriminator(discriminator, generator.output.shape[-1], pack, objective.conditional)
+        check_discriminator(discriminator, generator.output.shape[-1], pack, objective)
+        if not (objective.posterior or self.measurement.pixelwise):
+            raise InputError("This measurement has no known pixels. Use rcgan or a baseline of it.")
         names = [GENERATOR, DISCRIMINATOR, *(term.name for term in objective.regularisers)]
+        if objective.reward:
+            start = keras.initializers.Constant(objective.reward.weight)
+            self.beta = self.add_weight((), start, trainable=False, name="beta")
+            names.append(objective.reward.name)
+        if not objective.posterior:
+            names.append("mse")
         self.means = {name: keras.metrics.Mean(name=name) for name in names}
-        self.mse = keras.metrics.Mean(name="mse")
         self.built = True
 
     def compile(
@@ -96,13 +121,160 @@ class PCGAN(keras.Model):
         self.generator_optimizer.build(self.generator.trainable_weights)
         self.discriminator_optimizer.build(self.discriminator.trainable_weights)
 
+    def step(self, x: Tensor, maps: Sequence[Tensor] = ()) -> dict[str, Tensor]:
+        """Updates both players on images x, unchecked. Without `maps` (y, y′), x yields y."""
+        keys = self._keys(x, self.generator_optimizer.iterations)
+        together = self.objective.simultaneous
+        turns = [(DISCRIMINATOR, GENERATOR)] if together else [(DISCRIMINATOR,), (GENERATOR,)]
+        logs = {}
+        for turn, players in enumerate(turns):
+            turn_keys = noise.fold(keys, turn)
+            y = maps[turn] if maps else self.measurement.draw(x, noise.fold(turn_keys, _MAP))
+            logs |= self._update(players, x, y, turn_keys)
+        return logs
+
+    def tune_beta(self, excess_db: float) -> None:
+        """Moves rcGAN's β, given by how many dB E_8 / E_1 exceeds 9/16 on validation data."""
+        self.beta.assign(tuned_beta(float(self.beta.numpy()), self.objective.samples, excess_db))
+
+    def _update(
+        self, players: Sequence[str], x: Tensor, y: Tensor, keys: Tensor
+    ) -> dict[str, Tensor]:
+        weights = {
+            DISCRIMINATOR: self.discriminator.trainable_weights,
+            GENERATOR: self.generator.trainable_weights,
+        }
+        optimizers = {
+            DISCRIMINATOR: self.discriminator_optimizer,
+            GENERATOR: self.generator_optimizer,
+        }
+        logs, gradients = backend.weight_gradients(
+            lambda: self._play(players, x, y, keys),
+            {name: weights[name] for name in players},
+            reads=self.variables,
+            updates=super().non_trainable_variables,
+        )
+        shown = logs.pop("shown")
+        if DISCRIMINATOR in players and self.objective.penalty:
+            gradients[DISCRIMINATOR] = self._penalised(gradients[DISCRIMINATOR], shown, keys)
+        _, replicas = backend.replica()
+        for name in players:  # An optimiser adds up the replicas' gradients.
+            shares = [g / replicas for g in gradients[name]] if replicas > 1 else gradients[name]
+            optimizers[name].apply(shares, weights[name])
+        return logs
+
+    def _play(self, players: Sequence[str], x: Tensor, y: Tensor, keys: Tensor) -> dict[str, Any]:
+        """One forward pass: the mean loss of each of `players`, and what the critic was shown."""
+        objective = self.objective
+        samples = self._generate(y, keys, objective.samples_drawn(self.pack), training=True)
+        shown = line_up(objective, self.pack, samples, x, y, noise.fold(keys, _ORDER))
+        fake = self._judge(self._noisy(shown.fake, noise.fold(keys, _FAKE_NOISE)), shown.y)
+        losses, real = {}, None
+        if DISCRIMINATOR in players:
+            real = self._judge(self._noisy(shown.real, noise.fold(keys, _REAL_NOISE)), shown.y)
+            losses[DISCRIMINATOR] = objective.game.discriminator(real, fake)
+        if GENERATOR in players:
+            losses |= self._generator_losses(objective.game.generator(real, fake), samples, x, y)
+        return {"shown": shown, **{name: ops.mean(loss) for name, loss in losses.items()}}
+
+    def _generator_losses(
+        self, adversarial: Tensor, samples: Tensor, x: Tensor, y: Tensor
+    ) -> dict[str, Tensor]:
+        objective, losses = self.objective, {}
+        total = objective.game_weight * adversarial
+        if objective.game_per_value:
+            total *= ops.rsqrt(ops.cast(ops.size(x[0]), "float32"))
+        for term in objective.regularisers:
+            losses[term.name] = term.loss(samples, x, y)
+            total += term.weight * losses[term.name]
+        if objective.reward:
+            losses[objective.reward.name] = objective.reward.loss(samples, x, y)
+            total -= self.beta * losses[objective.reward.name]
+        if not objective.posterior:
+            losses["mse"] = regularisers.constraint(samples, x, y, reduction="mean")
+        return {GENERATOR: total, **losses}
+
+    def _generate(self, y: Tensor, keys: Tensor, count: int, training: bool) -> Tensor:
+        keys = noise.fold(keys, _LATENT)
+        samples = self.latent.generate_each(self.generator, y, keys, count, training)
+        if not self.objective.posterior:
+            return samples
+        return ops.stack([self.measurement.put_back(each, y) for each in ops.unstack(samples)])
+
+    def _judge(self, images: Tensor, y: Tensor | None) -> Tensor:
+        inputs = images if y is None else [images, y]
+        logits = accelerated(self.discriminator)(inputs, training=True)
+        return ops.reshape(ops.cast(logits, "float32"), (ops.shape(images)[0], -1))
+
+    def _noisy(self, images: Tensor, keys: Tensor) -> Tensor:
+        if not self.input_noise:
+            return images
+        return images + self.input_noise * noise.normal(keys, ops.shape(images)[1:])
+
+    def _penalised(self, gradients: list[Tensor], shown: LineUp, keys: Tensor) -> list[Tensor]:
+        """The discriminator's gradients, with its penalty's added on the steps when it is due."""
+        penalty, keys = self.objective.penalty, noise.fold(keys, _PENALTY)
+        assert penalty
+        judge = partial(self._judge, y=shown.y)
+
+        def with_penalty() -> list[Tensor]:
+            _, extra = backend.weight_gradients(
+                lambda: {"penalty": ops.mean(penalty(judge, shown.real, shown.fake, keys))},
+                {"penalty": self.discriminator.trainable_weights},
+                reads=self.discriminator.variables,
+            )
+            return [a + b for a, b in zip(gradients, extra["penalty"], strict=True)]
+
+        if penalty.interval == 1:
+            return with_penalty()
+        due = ops.equal(self.discriminator_optimizer.iterations % penalty.interval, 0)
+        return ops.cond(due, with_penalty, lambda: gradients)
+
+    def _keys(self, x: Tensor, step: Tensor) -> Tensor:
+        """One for each example, by its place in the global batch."""
+        count, (index, _) = ops.shape(x)[0], backend.replica()
+        return noise.fold(noise.keys_of(self.seed, index * count + ops.arange(count)), step)
+
+    # The rest is what Keras asks of a model.
+
+    def call(self, inputs: Sequence[Tensor], training: bool = False) -> Tensor:
+        """G(y, z)."""
+        return self.generator(list(inputs), training=training)
+
+    @backend.fit_step
+    def train_step(self, data: Any) -> dict[str, Tensor]:
+        return self._averaged(self.step(*self._checked(data)))
+
+    @backend.fit_step
+    def test_step(self, data: Any) -> dict[str, Tensor]:
+        """The generator's losses that need no discriminator."""
+        x, maps = self._checked(data)
+        keys = self._keys(x, 0)
+        y = maps[0] if maps else self.measurement.draw(x, noise.fold(keys, _MAP))
+        samples = self._generate(y, keys, self.objective.samples, training=False)
+        losses = self._generator_losses(0.0, samples, x, y)
+        del losses[GENERATOR]
+        return self._averaged(losses)
+
+    def _checked(self, data: Any) -> tuple[Tensor, Sequence[Tensor]]:
+        return checked_batch(data, self.generator.inputs[0].shape, self.measurement.pixelwise)
+
+    def _averaged(self, logs: dict[str, Tensor]) -> dict[str, Tensor]:
+        return {name: self.means[name](value) for name, value in logs.items()}
+
     @property
     def generator_optimizer(self) -> keras.Optimizer:
         return self.optimizer
 
     @property
     def metrics(self) -> list[keras.Metric]:
-        return [*self.means.values(), self.mse]
+        return list(self.means.values())
+
+    @property
+    def non_trainable_variables(self) -> list[keras.Variable]:
+        """Keras knows of one optimiser. Under JAX, `fit` carries the other's state among these."""
+        other = self.discriminator_optimizer.variables if self.compiled else []
+        return [*super().non_trainable_variables, *other]
 
     def get_config(self) -> dict[str, Any]:
         if self.objective_name is None:
@@ -112,9 +284,8 @@ class PCGAN(keras.Model):
             "discriminator": keras.saving.serialize_keras_object(self.discriminator),
             "objective": self.objective_name,
             "measurement": describe_measurement(self.measurement),
-            "constraint_weight": self.constraint.weight,
-            "constraint_loss": self.constraint.loss,
-            "constraint_reduction": self.constraint.reduction,
+            **{name: value for name, value in asdict(self.options).items() if name != "facies"},
+            "game_weight": self.objective.game_weight,
             "pack": self.pack,
             "input_noise": self.input_noise,
             "z_law": self.latent.law,
@@ -132,128 +303,3 @@ class PCGAN(keras.Model):
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
-
-    def call(self, inputs: Sequence[Tensor], training: bool = False) -> Tensor:
-        """G(y, z)."""
-        return self.generator(list(inputs), training=training)
-
-    def train_step(self, data: Any) -> dict[str, Tensor]:
-        x, maps = self._unpack(data)
-        keys = self._keys(x, self.generator_optimizer.iterations)
-        together = self.objective.simultaneous
-        turns = [(DISCRIMINATOR, GENERATOR)] if together else [(DISCRIMINATOR,), (GENERATOR,)]
-        for turn, players in enumerate(turns):
-            turn_keys = noise.fold(keys, turn)
-            self._update(players, x, maps[turn](turn_keys), turn_keys)
-        return self.get_metrics_result()
-
-    def test_step(self, data: Any) -> dict[str, Tensor]:
-        x, maps = self._unpack(data)
-        keys = self._keys(x, 0)
-        y = maps[0](keys)
-        self._track_mse(self._generate(y, keys, 1, training=False), y)
-        return {"mse": self.mse.result()}
-
-    def _update(self, players: Sequence[str], x: Tensor, y: Tensor, keys: Tensor) -> None:
-        weights = {
-            DISCRIMINATOR: self.discriminator.trainable_weights,
-            GENERATOR: self.generator.trainable_weights,
-        }
-        optimizers = {
-            DISCRIMINATOR: self.discriminator_optimizer,
-            GENERATOR: self.generator_optimizer,
-        }
-        results, gradients = backend.weight_gradients(
-            lambda: self._play(players, x, y, keys), {name: weights[name] for name in players}
-        )
-        samples = results.pop("samples")
-        if DISCRIMINATOR in players and self.objective.penalty:
-            gradients[DISCRIMINATOR] = self._penalised(gradients[DISCRIMINATOR], x, samples, y)
-        for name in players:
-            optimizers[name].apply(gradients[name], weights[name])
-        for name, value in results.items():
-            self.means[name].update_state(value)
-        if GENERATOR in players:
-            self._track_mse(samples, y)
-
-    def _play(
-        self, players: Sequence[str], x: Tensor, y: Tensor, keys: Tensor
-    ) -> dict[str, Tensor]:
-        """One forward pass: the samples, and the mean loss of each of `players`."""
-        objective = self.objective
-        count = objective.samples if objective.conditional else max(objective.samples, self.pack)
-        samples = self._generate(y, keys, count, training=True)
-        fake = self._judge(self._noisy(self._pack_fakes(samples), noise.fold(keys, _FAKE_NOISE)), y)
-        losses, real = {}, None
-        if DISCRIMINATOR in players:
-            real = self._judge(self._noisy(self._pack_batch(x), noise.fold(keys, _REAL_NOISE)), y)
-            losses[DISCRIMINATOR] = objective.game.discriminator(real, fake)
-        if GENERATOR in players:
-            total = objective.game.generator(real, fake)
-            for term in objective.regularisers:
-                losses[term.name] = term.loss(samples, x, y)
-                total += term.weight * losses[term.name]
-            losses[GENERATOR] = total
-        return {"samples": samples, **{name: ops.mean(loss) for name, loss in losses.items()}}
-
-    def _generate(self, y: Tensor, keys: Tensor, count: int, training: bool) -> Tensor:
-        keys = noise.fold(keys, _LATENT)
-        return self.latent.generate_each(self.generator, y, keys, count, training)
-
-    def _judge(self, packs: Tensor, y: Tensor) -> Tensor:
-        inputs = [packs, self._pack_batch(y)] if self.objective.conditional else packs
-        logits = self.discriminator(inputs, training=True)
-        return ops.reshape(ops.cast(logits, "float32"), (ops.shape(packs)[0], -1))
-
-    def _pack_fakes(self, samples: Tensor) -> Tensor:
-        """Fakes in a pack share y, unless the discriminator sees y and could tell them by that."""
-        if self.objective.conditional:
-            return self._pack_batch(samples[0])
-        return ops.concatenate(ops.unstack(samples)[: self.pack], axis=-1)
-
-    def _pack_batch(self, images: Tensor) -> Tensor:
-        """Stacks each image with the next ones of its batch, which are unrelated to it."""
-        others = [ops.roll(images, -shift, axis=0) for shift in range(1, self.pack)]
-        return ops.concatenate([images, *others], axis=-1)
-
-    def _noisy(self, packs: Tensor, keys: Tensor) -> Tensor:
-        if not self.input_noise:
-            return packs
-        return packs + self.input_noise * noise.normal(keys, ops.shape(packs)[1:])
-
-    def _penalised(
-        self, gradients: list[Tensor], x: Tensor, samples: Tensor, y: Tensor
-    ) -> list[Tensor]:
-        """The discriminator's gradients, with its penalty's added on the steps when it is due."""
-        penalty = self.objective.penalty
-        assert penalty
-        real, fake = self._pack_batch(x), self._pack_fakes(samples)
-
-        def with_penalty() -> list[Tensor]:
-            _, extra = backend.weight_gradients(
-                lambda: {"penalty": ops.mean(penalty(partial(self._judge, y=y), real, fake))},
-                {"penalty": self.discriminator.trainable_weights},
-            )
-            return [a + b for a, b in zip(gradients, extra["penalty"], strict=True)]
-
-        due = ops.equal(self.discriminator_optimizer.iterations % penalty.interval, 0)
-        return ops.cond(due, with_penalty, lambda: gradients)
-
-    def _track_mse(self, samples: Tensor, y: Tensor) -> None:
-        errors = regularisers.constraint(samples, None, y, reduction="mean")
-        self.mse.update_state(errors, ops.sum(known(y), axis=(1, 2, 3)))
-
-    def _keys(self, x: Tensor, step: Tensor) -> Tensor:
-        return noise.fold(noise.keys_of(self.seed, ops.arange(ops.shape(x)[0])), step)
-
-    def _unpack(self, data: Any) -> tuple[Tensor, list[Any]]:
-        """The images, and for each turn a function from keys to its maps."""
-        x, given, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
-        if sample_weight is not None:
-            raise InputError("A batch is x, (x, y) or (x, (y, y′)). It takes no sample weights.")
-        shape = self.generator.inputs[0].shape
-        x = checked_images(x, shape, "x")
-        if given is None:
-            return x, [lambda keys: self.measurement.draw(x, noise.fold(keys, _MAP))] * 2
-        pair = given if isinstance(given, Sequence) else (given, given)
-        return x, [lambda keys, y=y: checked_images(y, x.shape, "y") for y in pair]

@@ -1,7 +1,8 @@
 """`pcgan train`."""
 
 import shlex
-from dataclasses import fields
+from dataclasses import dataclass, fields
+from pathlib import Path
 
 from keras_pcgan.cli.command import (
     VARIABLE,
@@ -17,32 +18,71 @@ from keras_pcgan.cli.startup import load_backend
 from keras_pcgan.config import Budget, Config, default_run_dir, flag_name, resolve
 from keras_pcgan.errors import InputError
 
+# The objectives of ours on which each flag has an effect.
+_OBJECTIVE_FLAGS = {
+    "lambda": ("pixelwise", "calibrated"),
+    "constraint_loss": ("pixelwise",),
+    "constraint_reduction": ("pixelwise",),
+    "samples": ("rcgan", "ohayon", "l2_variance"),
+}
+_OUR_OBJECTIVES = (
+    "gan",
+    "cgan",
+    "adler",
+    *_OBJECTIVE_FLAGS["lambda"],
+    *_OBJECTIVE_FLAGS["samples"],
+)
+_MEASUREMENT_FLAGS = {"density": "pixels", "random_boxes": "box"}
 
-def run(given: Given) -> int:
+
+@dataclass(frozen=True)
+class Prepared:
+    """A run whose flags have been checked."""
+
+    given: Given
+    config: Config
+    budget: Budget | None
+    run_dir: Path
+
+    def train(self) -> int:
+        load_backend(onednn=self.config.batch_size > 1)  # It is very slow on lone images.
+        from keras_pcgan.data.datasets import Request
+        from keras_pcgan.terminal import say
+        from keras_pcgan.training.experiment import build
+        from keras_pcgan.training.run_folder import RunFolder
+        from keras_pcgan.training.trainer import train
+
+        config = self.config
+        request = Request(**{field.name: self.given.get(field.name) for field in fields(Request)})
+        experiment = build(config, request)
+        team, generator = experiment.team, experiment.gan.generator
+        say(
+            " ".join([*experiment.source.notes, *experiment.splits.notes]),
+            f"Training the {config.generator} generator ({generator.count_params():,} weights, "
+            f"{generator.compute_dtype}) with the {config.objective} objective "
+            + (f"on {team.replicas} devices " if team.replicas > 1 else "")
+            + (f"in {self.run_dir}." if team.is_chief else "for the chief."),
+        )
+        budget = self.budget or experiment.default_budget
+        signal = train(experiment, budget, RunFolder(self.run_dir))
+        return 128 + signal if signal else 0
+
+
+def prepare(given: Given) -> Prepared:
     names = [field.name for field in fields(Config)]
     settings = {name: given[flag_name(name)] for name in names if flag_name(name) in given}
     config, budget = resolve(settings), _budget(given)
     _refuse_idle_flags(given, config)
     run_dir = given.get("run_dir") or default_run_dir(given.get("data"), settings)
+    return Prepared(given, config, budget, run_dir)
 
-    load_backend(onednn=config.batch_size > 1)  # It is very slow on lone images.
-    from keras_pcgan.data.datasets import Request, open_source
-    from keras_pcgan.terminal import say
-    from keras_pcgan.training.experiment import build
-    from keras_pcgan.training.run_folder import RunFolder
-    from keras_pcgan.training.trainer import train
 
-    request = Request(**{field.name: given.get(field.name) for field in fields(Request)})
-    experiment = build(config, open_source(request))
-    say(
-        " ".join([*experiment.source.notes, *experiment.splits.notes]),
-        f"Training the {config.generator} generator ({experiment.gan.generator.count_params():,} "
-        f"weights) with the {config.objective} objective in {run_dir}.",
-    )
-    if signal := train(experiment, budget or experiment.default_budget, RunFolder(run_dir)):
-        return 128 + signal
-    say(f"Next: pcgan sample --model {shlex.quote(str(run_dir))}, or pcgan export.")
-    return 0
+def run(given: Given) -> int:
+    prepared = prepare(given)
+    if not (status := prepared.train()):
+        model = shlex.quote(str(prepared.run_dir))
+        print(f"Next: pcgan sample --model {model}, pcgan evaluate or pcgan export.")
+    return status
 
 
 def _budget(given: Given) -> Budget | None:
@@ -53,11 +93,12 @@ def _budget(given: Given) -> Budget | None:
 
 
 def _refuse_idle_flags(given: Given, config: Config) -> None:
-    reason = f"under the {config.objective} objective"
-    if config.objective in ("gan", "cgan"):
-        refuse(given, ["lambda"], reason)
-    if config.objective != "pixelwise":
-        refuse(given, ["constraint_loss", "constraint_reduction"], reason)
+    for name, objectives in _OBJECTIVE_FLAGS.items():
+        if config.objective in _OUR_OBJECTIVES and config.objective not in objectives:
+            refuse(given, [name], f"under the {config.objective} objective")
+    for name, measurement in _MEASUREMENT_FLAGS.items():
+        if config.measurement != measurement:
+            refuse(given, [name], f"without --measurement {measurement}")
     if not config.augment:
         refuse(given, ["mirror"], f"under the {config.preset} preset, which never mirrors")
     elif config.dataset in ("fashion_mnist", "cifar10", "celeba") or (
@@ -76,27 +117,44 @@ COMMAND = Command(
         Flag("grid", "NX,NY", "The size of a GSLIB grid whose header lacks it.", pair(int)),
         VARIABLE,
         Flag("run_dir", "DIR", "Where the run lives. [runs/, named after the flags]", path),
-        Flag("minutes", "NUMBER", "The whole run's budget. [compact: up to 15]", float),
+        Flag("minutes", "NUMBER", "The whole run's budget. [compact, rcgan: up to 15]", float),
         Flag("epochs", "COUNT", "Or this one. [paper: 150, and 40 on one large image]", int),
         Flag("max_steps", "COUNT", "Or this one.", int),
-        Flag("preset", "NAME", "paper or compact. [paper for its five datasets, else compact]"),
+        Flag(
+            "preset",
+            "NAME",
+            "paper, compact or rcgan. [rcgan for box and mri, paper for its five datasets, else "
+            "compact]",
+        ),
         Flag(
             "generator",
             "NAME",
-            "dcgan, unet_res_cifar, up_dil, up_encdec, unet, res, unet_res or compact.",
+            "dcgan, unet_res_cifar, up_dil, up_encdec, unet, res, unet_res, compact or rcgan.",
         ),
-        Flag("discriminator", "NAME", "dcgan, cifar, celeba, patchgan or compact."),
+        Flag("discriminator", "NAME", "dcgan, cifar, celeba, patchgan, compact or rcgan."),
         Flag("width", "NUMBER", "Scales the hidden layers of both networks. [1]", float),
-        Flag("objective", "NAME", "pixelwise, gan, cgan or calibrated."),
+        Flag(
+            "objective",
+            "NAME",
+            "pixelwise, gan, cgan, calibrated, rcgan, adler, ohayon or l2_variance.",
+        ),
         Flag("lambda", "NUMBER", "The weight of the constraint term.", float),
         Flag("constraint_loss", "NAME", "l2, or l1 for Laplace noise. [l2]"),
         Flag("constraint_reduction", "NAME", "sum, as in Eq. 13, or mean per known value. [sum]"),
+        Flag(
+            "samples", "COUNT", "rcGAN's P: how many samples a supervised term averages. [2]", int
+        ),
+        Flag("game_weight", "NUMBER", "The weight of the generator's adversarial loss.", float),
         Flag("pack", "COUNT", "How many images the discriminator sees at once (PacGAN).", int),
-        Flag("measurement", "NAME", "What is known of an image: pixels."),
-        Flag("density", "SHARE", "The usual share of known pixels. [0.005]", float),
+        Flag("measurement", "NAME", "What is known of an image: pixels, box or mri."),
+        Flag("density", "SHARE", "pixels: the usual share that is known. [0.005]", float),
+        Flag("random_boxes", "", "box: holes anywhere, and not the centred one."),
+        Flag("acceleration", "NUMBER", "mri: one column in this many is measured. [8]", float),
+        Flag("coils", "COUNT", "mri: how many virtual coils. [up to 8]", int),
         Flag("image_size", "PIXELS", "The side of patches, or of a folder's pictures.", int),
         Flag("mirror", "", "Flip patches where the image is symmetric. --nomirror never does."),
         Flag("batch_size", "COUNT", "Constraint maps in a step.", int),
+        Flag("optimizer", "NAME", "adam, adam_wgan or muon."),
         Flag("learning_rate", "NUMBER", "The generator's. The discriminator's follows it.", float),
         Flag("seed", "NUMBER", "Decides the first weights, the data order and the noise. [0]", int),
     ),

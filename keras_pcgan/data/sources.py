@@ -16,7 +16,7 @@ from keras_pcgan.data.symmetry import symmetries
 
 # Appendix A.
 PATCH_COUNTS = {"train": 20_000, "validation": 2_000, "test": 4_000}
-PATCH_SIZES = {"paper": 160, "compact": 96}
+PATCH_SIZES = {"paper": 160, "compact": 96, "rcgan": 64}
 STRETCH = 3.0
 _SMALL_CELLS = 700**2
 _EXAMPLE_PIXELS = 2**20

@@ -12,11 +12,13 @@ _LINED_SHARE = 0.1
 
 def fixed_count(keys: Tensor, height: Tensor, width: Tensor, density: float) -> Tensor:
     """The share `density` of the pixels, at least one, chosen uniformly."""
-    count = ops.maximum(
-        1, ops.cast(ops.round(ops.cast(height * width, "float32") * density), "int32")
-    )
+    pixels = height * width
+    if isinstance(pixels, int):  # JAX must know the count while it compiles.
+        count = max(1, round(pixels * density))
+    else:
+        count = ops.maximum(1, ops.cast(ops.round(ops.cast(pixels, "float32") * density), "int32"))
     lots = noise.uniform(keys, (height, width))
-    drawn = ops.top_k(ops.reshape(lots, (-1, height * width)), count)[0]
+    drawn = ops.top_k(ops.reshape(lots, (-1, pixels)), count)[0]
     return lots >= drawn[:, -1, None, None]
 
 

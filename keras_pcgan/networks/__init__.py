@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import keras
 
-from keras_pcgan.networks import compact, paper_discriminators, paper_generators
+from keras_pcgan.networks import compact, paper_discriminators, paper_generators, rcgan
 
 # (channels, width) -> a model from [y, z] to an image.
 GENERATORS: dict[str, Callable[..., keras.Model]] = {
@@ -16,6 +16,7 @@ GENERATORS: dict[str, Callable[..., keras.Model]] = {
     "res": paper_generators.res,
     "unet_res": paper_generators.unet_res,
     "compact": compact.generator,
+    "rcgan": rcgan.generator,
 }
 
 # (shape [H, W, C] of a pack, sees_y, width) -> a model from x, or [x, y], to logits.
@@ -25,4 +26,5 @@ DISCRIMINATORS: dict[str, Callable[..., keras.Model]] = {
     "celeba": paper_discriminators.celeba,
     "patchgan": paper_discriminators.patchgan,
     "compact": compact.discriminator,
+    "rcgan": rcgan.discriminator,
 }

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from keras import ops
 
+from keras_pcgan import noise
 from keras_pcgan.backend import Tensor, input_gradient
+
+Judge: TypeAlias = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,32 @@ RELATIVISTIC = Game(
     generator=lambda real, fake: _surprise(fake - real),
 )
 
+WASSERSTEIN = Game(
+    discriminator=lambda real, fake: ops.mean(fake - real, axis=-1),
+    generator=lambda real, fake: -ops.mean(fake, axis=-1),
+)
+
+# Adler's real pairs hold a sample too, so the generator also answers for them.
+PAIRED_WASSERSTEIN = Game(
+    discriminator=WASSERSTEIN.discriminator,
+    generator=lambda real, fake: ops.mean(real - fake, axis=-1),
+)
+
+
+def with_drift(game: Game, weight: float = 0.001) -> Game:
+    """Adds `weight` D(real)² for the critic, whose level a Wasserstein game leaves free."""
+
+    def discriminator(real: Tensor, fake: Tensor) -> Tensor:
+        return game.discriminator(real, fake) + weight * ops.mean(ops.square(real), axis=-1)
+
+    return Game(discriminator, game.generator)
+
+
+def _squared_slope(judge: Judge, images: Tensor) -> tuple[Tensor, Tensor]:
+    """‖∇ Σ logits‖² for each image, and how many logits there are."""
+    logits, slope = input_gradient(judge, images)
+    return ops.sum(ops.square(slope), axis=(1, 2, 3)), ops.cast(ops.shape(logits)[-1], "float32")
+
 
 @dataclass(frozen=True)
 class GradientPenalty:
@@ -41,10 +71,22 @@ class GradientPenalty:
     gamma: float
     interval: int
 
-    def __call__(self, judge: Callable[[Tensor], Tensor], real: Tensor, fake: Tensor) -> Tensor:
-        total = 0.0
-        for images in (real, fake):
-            logits, slope = input_gradient(judge, images)
-            patches = ops.cast(ops.shape(logits)[-1], "float32")
-            total += ops.sum(ops.square(slope), axis=(1, 2, 3)) / patches
+    def __call__(self, judge: Judge, real: Tensor, fake: Tensor, keys: Tensor) -> Tensor:
+        total = sum(ops.divide(*_squared_slope(judge, images)) for images in (real, fake))
         return self.interval * self.gamma / 2 * total
+
+
+@dataclass(frozen=True)
+class InterpolatePenalty:
+    """Gulrajani's `weight` (‖∇D‖ − 1)² between each real and its fake, D being the mean logit."""
+
+    weight: float = 10.0
+    interval: int = 1
+
+    def __call__(self, judge: Judge, real: Tensor, fake: Tensor, keys: Tensor) -> Tensor:
+        between = real + noise.uniform(keys, (1, 1, 1)) * (fake - real)
+        squared, patches = _squared_slope(judge, between)
+        return self.interval * self.weight * ops.square(ops.sqrt(squared + 1e-12) / patches - 1)
+
+
+Penalty: TypeAlias = GradientPenalty | InterpolatePenalty

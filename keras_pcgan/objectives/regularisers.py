@@ -12,7 +12,7 @@ from keras import ops
 from keras_pcgan.backend import Tensor
 from keras_pcgan.measurements.pixels import known
 
-_IMAGE_AXES = (-3, -2, -1)
+IMAGE_AXES = (-3, -2, -1)
 _SHARPNESS = 8.0
 _MARGIN_SLOPE = 24.0
 _DENSE = 0.04
@@ -30,12 +30,12 @@ class Regulariser:
 
 def sum_over_known(errors: Tensor, y: Tensor) -> Tensor:
     """Sums errors [P, B, H, W, C] over each image's known values, and averages the P samples."""
-    return ops.mean(ops.sum(known(y) * errors, axis=_IMAGE_AXES), axis=0)
+    return ops.mean(ops.sum(known(y) * errors, axis=IMAGE_AXES), axis=0)
 
 
 def mean_over_known(errors: Tensor, y: Tensor) -> Tensor:
     """As `sum_over_known`, per known value. An image with none has no error."""
-    return sum_over_known(errors, y) / ops.maximum(ops.sum(known(y), axis=_IMAGE_AXES), 1.0)
+    return sum_over_known(errors, y) / ops.maximum(ops.sum(known(y), axis=IMAGE_AXES), 1.0)
 
 
 REDUCTIONS = {"sum": sum_over_known, "mean": mean_over_known}
@@ -87,7 +87,7 @@ def dense_agreement(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     There, only a cell or so of each boundary is in doubt. That is too little of the score for
     a short run to learn, so samples would agree more than they should.
     """
-    density = ops.minimum(ops.mean(known(y), axis=_IMAGE_AXES) / _DENSE, 1.0)
+    density = ops.minimum(ops.mean(known(y), axis=IMAGE_AXES) / _DENSE, 1.0)
     return -_per_cell(y) * density * _disagreement(_soft_sign(samples))
 
 

@@ -2,15 +2,23 @@
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from keras_pcgan import backend, noise
+from keras_pcgan import noise
 from keras_pcgan.backend import Tensor
 from keras_pcgan.data.images import Images, set_aside_maps
 from keras_pcgan.gan import PCGAN
 
 _IMAGES, _MAPS = range(2)
+
+
+class Batch(NamedTuple):
+    """`map_sources` has, for each turn, other images to measure and their indices."""
+
+    x: Tensor
+    map_sources: tuple[tuple[Tensor, Tensor], ...]
 
 
 class Batches:
@@ -22,35 +30,33 @@ class Batches:
 
     def __init__(self, gan: PCGAN, images: Images, batch_size: int) -> None:
         self.gan, self.batch_size = gan, batch_size
-        self.images, self.map_sources = images, images
-        if gan.objective.score is None:
-            self.images, self.map_sources = set_aside_maps(images)
+        paper = gan.objective.follows_paper
+        self.images, self._sources = set_aside_maps(images) if paper else (images, images)
         self.steps_per_epoch = math.ceil(len(self.images) / batch_size)
-        self._draw_maps = backend.compiled(self._maps_of)
 
-    def __getitem__(self, step: int) -> Tensor:
-        epochs, indices = self._pick(self.images, step, _IMAGES)
-        x = np.concatenate(
-            [self.images.take(indices[epochs == epoch], epoch) for epoch in np.unique(epochs)]
-        )
-        if self.gan.objective.conditional:
-            return x
-        return x, (self._maps(2 * step), self._maps(2 * step + 1))
+    def share(self, step: int, index: int = 0, count: int = 1) -> Batch:
+        """One of `count` equal parts of a step's batch."""
+        places = np.split(np.arange(self.batch_size), count)[index]
+        epochs, indices = self._pick(self.images, step, places, _IMAGES)
+        parts = [self.images.take(indices[epochs == epoch], epoch) for epoch in np.unique(epochs)]
+        turns = () if self.gan.objective.conditional else (2 * step, 2 * step + 1)
+        picks = (self._pick(self._sources, turn, places, _MAPS)[1] for turn in turns)
+        return Batch(np.concatenate(parts), tuple((self._sources.take(i), i) for i in picks))
 
-    def _maps(self, number: int) -> Tensor:
-        _, indices = self._pick(self.map_sources, number, _MAPS)
-        return self._draw_maps(self.map_sources.take(indices), indices)
+    def train_on(self, batch: Batch) -> dict[str, Tensor]:
+        """One step, to be compiled."""
+        draw, seed = self.gan.measurement.draw, self.gan.seed
+        maps = [draw(x, noise.keys_of(seed, indices)) for x, indices in batch.map_sources]
+        return self.gan.step(batch.x, maps)
 
-    def _maps_of(self, sources: Tensor, indices: Tensor) -> Tensor:
-        return self.gan.measurement.draw(sources, noise.keys_of(self.gan.seed, indices))
-
-    def _pick(self, images: Images, number: int, stream: int) -> tuple[np.ndarray, np.ndarray]:
-        """The epoch and the index of each member of batch `number`."""
-        epochs, places = np.divmod(
-            number * self.batch_size + np.arange(self.batch_size), len(images)
-        )
+    def _pick(
+        self, images: Images, number: int, places: np.ndarray, stream: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The epoch and the index of the members at `places` of batch `number`."""
+        epochs, ranks = np.divmod(number * self.batch_size + places, len(images))
         orders = [_order(len(images), self.gan.seed, stream, epoch) for epoch in epochs]
-        return epochs, np.array([order[place] for order, place in zip(orders, places, strict=True)])
+        indices = [order[rank] for order, rank in zip(orders, ranks, strict=True)]
+        return epochs, np.array(indices, np.int32)
 
 
 @lru_cache(maxsize=4)

@@ -12,10 +12,11 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
 from keras_pcgan.codecs import Codec
-from keras_pcgan.training.validation import SATISFIED_BELOW, Cases
+from keras_pcgan.evaluation.cases import Cases
+from keras_pcgan.evaluation.looks import pictures
+from keras_pcgan.evaluation.tallies import SATISFIED_BELOW
 
 GREEN, RED = (0, 220, 0), (255, 0, 0)
-_COLUMNS = 12
 _SMALLEST_TILE = 80
 
 
@@ -44,22 +45,29 @@ class Board:
         self._writer.add_event(Event(wall_time=time.time(), step=step, **content))
 
 
-def sample_grid(cases: Cases, codec: Codec) -> Image.Image:
-    """One column for each case. Its rows are the held-out image, its known pixels, two samples,
-    and the first sample with its constraints in green if satisfied, else in red."""
-    x, y, samples = cases.x[:_COLUMNS], cases.y[:_COLUMNS], cases.samples[:, :_COLUMNS]
-    real, first, second = (_rgb(images, codec) for images in (x, *samples))
-    known = (y != 0).any(axis=-1, keepdims=True)
-    satisfied = ((samples[0] - y) ** 2).mean(axis=-1, keepdims=True) < SATISFIED_BELOW
-    marked = np.where(known, np.where(satisfied, GREEN, RED), first)
-    tiles = np.array([real, np.where(known, real, 128), first, second, marked], np.uint8)
+def sample_grid(cases: Cases, codec: Codec, posterior: bool) -> Image.Image:
+    """One column for each case. Its rows are the held-out image, what is measured and two samples.
+
+    The last row is the mean of a `posterior` sampler's samples. For other models it is the first
+    sample, with its constraints in green if satisfied, else in red.
+    """
+    samples = cases.generated(put_back=posterior)
+    real, measured, *drawn = (_rgb(codec, x, cases.x) for x in (cases.x, cases.y, *samples))
+    known = (cases.y != 0).any(axis=-1, keepdims=True)
+    if posterior:
+        last = np.mean(drawn, axis=0)
+    else:
+        errors = np.square(codec.view(samples[0]) - cases.y).mean(axis=-1, keepdims=True)
+        last = np.where(known, np.where(errors < SATISFIED_BELOW, GREEN, RED), drawn[0])
+    tiles = np.array([real, np.where(known, measured, 128), *drawn[:2], last], np.uint8)
     tiles = np.pad(tiles, [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)
     grid = Image.fromarray(np.vstack([np.hstack(list(row)) for row in tiles]))
-    zoom = -(-_SMALLEST_TILE // x.shape[2])
+    zoom = -(-_SMALLEST_TILE // real.shape[2])
     return grid.resize((grid.width * zoom, grid.height * zoom), Image.Resampling.NEAREST)
 
 
-def _rgb(images: np.ndarray, codec: Codec) -> np.ndarray:
-    domain = codec.domain
-    levels = (np.asarray(codec.decode(images)) - domain.low) / (domain.high - domain.low)
-    return np.broadcast_to((255 * levels).round(), (*images.shape[:-1], 3))
+def _rgb(codec: Codec, images: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    levels = (pictures(codec, images, truth) + 1) / 2
+    if codec.kind == "facies" and codec.channels > 1:
+        levels = levels.argmax(axis=-1, keepdims=True) / (codec.channels - 1)
+    return np.broadcast_to((255 * levels.clip(0, 1)).round(), (*images.shape[:-1], 3))

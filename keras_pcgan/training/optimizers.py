@@ -78,13 +78,13 @@ class Recipe:
         """The generator's optimiser also keeps the moving average that is validated and saved."""
         gan.compile(self.optimizer(use_ema=True, ema_momentum=_AVERAGE_DECAY), self.optimizer())
 
-    def set_rates(self, gan: PCGAN, learning_rate: float, step: int, steps: int | None) -> None:
-        rate = learning_rate * self.schedule(step, steps)
+    def set_rate(self, gan: PCGAN, rate: float) -> None:
         gan.generator_optimizer.learning_rate = rate
         gan.discriminator_optimizer.learning_rate = rate * self.discriminator_share
 
 
 OPTIMIZERS = {
     "adam": Recipe(authors_adam, constant, discriminator_share=2.0),
+    "adam_wgan": Recipe(partial(keras.optimizers.Adam, beta_1=0.0, beta_2=0.99), falling),
     "muon": Recipe(partial(ConvolutionMuon, beta_1=0.6, beta_2=0.99), falling),
 }

@@ -9,7 +9,6 @@ from keras_pcgan.config import Budget
 
 # Validation, checkpoints and start-up take the rest.
 _TRAINING_SHARE = 0.92
-_VALIDATIONS = 20
 
 
 @dataclass(frozen=True)
@@ -38,13 +37,6 @@ class Plan:
 
     def is_done(self, step: int) -> bool:
         return self.steps is not None and step >= self.steps
-
-    def validates_at(self, step: int, fewest_between: int) -> bool:
-        """After each epoch, and more often in a short run."""
-        if self.steps is None:
-            return False
-        between = min(self.steps_per_epoch, self.steps // _VALIDATIONS)
-        return step % max(between, fewest_between, 1) == 0
 
 
 class Stopwatch:

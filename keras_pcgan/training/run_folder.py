@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,33 +11,36 @@ import keras
 import numpy as np
 from filelock import FileLock, Timeout
 
-from keras_pcgan.config import Config
-from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
 from keras_pcgan.files import STAGING_PREFIX, atomic_path, parse_json, write_json
 from keras_pcgan.sampling.locate import EXAMPLES_FILE, GENERATOR_FILE
+from keras_pcgan.training.experiment import Experiment
 
-_CONFIG, _PACE, _LOCK = "config.json", "pace.json", ".lock"
+_CONFIG, _PACE, _HISTORY, _LOCK = "config.json", "pace.json", "history.json", ".lock"
 _WEIGHTS, _PROGRESS = "state.weights.h5", "progress.json"
 _KEPT_CHECKPOINTS = 2
-# The relative scatter of the proper score between validations.
-_SCORE_NOISE = 0.015
 
 
 @dataclass
 class Progress:
-    """`scores` are those of the weights in `generator.keras`, which date from `chosen_step`."""
+    """`validations` hold a step, its scores under `survey` and the mean losses that led to it.
+
+    `contenders` are the steps whose weights are kept. `rule` chose the first.
+    """
 
     step: int = 0
-    validated_step: int = 0
-    chosen_step: int = 0
-    scores: dict[str, float] = field(default_factory=dict)
-    best_score: float | None = None
+    survey: dict[str, Any] | None = None
+    validations: tuple[dict[str, Any], ...] = ()
+    contenders: tuple[int, ...] = ()
+    rule: str = ""
 
-    def ties_or_beats_best(self, score: float) -> bool:
-        """Records a held-out score. A tie goes to the later weights, whose shapes are cleaner."""
-        self.best_score = score if self.best_score is None else min(score, self.best_score)
-        return score <= self.best_score * (1 + _SCORE_NOISE)
+    @property
+    def validated_step(self) -> int:
+        return self.validations[-1]["step"] if self.validations else 0
+
+    @property
+    def chosen_scores(self) -> dict[str, float]:
+        return next(row["scores"] for row in self.validations if row["step"] == self.contenders[0])
 
 
 class RunFolder:
@@ -46,9 +49,10 @@ class RunFolder:
         self.generator = path / GENERATOR_FILE
         self.logs = path / "logs"
         self._checkpoints = path / "checkpoints"
+        self._contenders = path / "contenders"
 
     @contextmanager
-    def claim(self, config: Config, source: Source) -> Iterator[None]:
+    def claim(self, experiment: Experiment) -> Iterator[None]:
         """Starts this run or reopens it, and keeps other processes out meanwhile."""
         self._refuse_foreign_folder()
         self.path.mkdir(parents=True, exist_ok=True)
@@ -57,17 +61,15 @@ class RunFolder:
         except Timeout:
             raise InputError(f"Another process is training in {self.path}.") from None
         with lock:
-            for parent in (self.path, self._checkpoints):
+            for parent in (self.path, self._checkpoints, self._contenders):
                 for left_by_a_killed_process in parent.glob(f"{STAGING_PREFIX}*"):
                     shutil.rmtree(left_by_a_killed_process)
             if (self.path / _CONFIG).exists():
-                self._refuse_other_run(config, source)
-            else:
-                fields = {"settings": asdict(config), "data_fingerprint": source.fingerprint}
-                write_json(self.path / _CONFIG, fields)
+                self._refuse_other_run(experiment)
+            write_json(self.path / _CONFIG, _described(experiment))  # The data may have moved.
             if not (self.path / EXAMPLES_FILE).exists():
                 with atomic_path(self.path / EXAMPLES_FILE) as staged:
-                    np.save(staged, source.examples())
+                    np.save(staged, experiment.source.examples())
             yield
 
     def stored_pace(self) -> float | None:
@@ -88,6 +90,27 @@ class RunFolder:
                 gan.save_weights(weights)
         for old in self._newest_first()[_KEPT_CHECKPOINTS:]:
             shutil.rmtree(old)
+
+    def contender(self, step: int) -> Path:
+        """Where the model of `step` is kept while it may be chosen."""
+        return self._contenders / f"step-{step:09d}.keras"
+
+    def publish(self, progress: Progress, steps_per_epoch: int) -> None:
+        """Makes the chosen weights the run's model. Call it once `progress` is saved."""
+        kept = [self.contender(step) for step in progress.contenders]
+        if kept[0].exists():
+            with atomic_path(self.generator) as staged:
+                shutil.copyfile(kept[0], staged)
+        history = {
+            **(progress.survey or {}),
+            "rule": progress.rule,
+            "chosen_step": progress.contenders[0],
+            "steps_per_epoch": steps_per_epoch,
+            "validations": progress.validations,
+        }
+        write_json(self.path / _HISTORY, history)
+        for file in set(self._contenders.glob("step-*.keras")) - set(kept):
+            file.unlink()
 
     def restore(self, gan: keras.Model) -> tuple[Progress, list[str]]:
         """Loads the newest whole checkpoint. Also returns notes on those that were damaged."""
@@ -120,16 +143,25 @@ class RunFolder:
                 "Choose a new or empty --run_dir."
             )
 
-    def _refuse_other_run(self, config: Config, source: Source) -> None:
+    def _refuse_other_run(self, experiment: Experiment) -> None:
         stored = _read(self.path / _CONFIG)
-        differences = config.differences(stored["settings"])
-        if stored["data_fingerprint"] != source.fingerprint:
+        differences = experiment.config.differences(stored["settings"])
+        if stored["data_fingerprint"] != experiment.source.fingerprint:
             differences.append("the training data is not the same")
         if differences:
             raise InputError(
                 f"{self.path} holds another run: {'; '.join(differences)}. Repeat its command to "
                 "resume it, or choose another --run_dir."
             )
+
+
+def _described(experiment: Experiment) -> dict[str, Any]:
+    data = experiment.request.data
+    return {
+        "settings": asdict(experiment.config),
+        "data": asdict(experiment.request) | {"data": data and str(data.resolve())},
+        "data_fingerprint": experiment.source.fingerprint,
+    }
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -1,80 +1,99 @@
-"""Scoring a generator on held-out maps."""
-
-import math
-from collections import Counter
-from dataclasses import dataclass
+"""Scoring a run's generator on held-out cases, the same at every step and for any seed."""
 
 import numpy as np
 from keras import ops
 
-from keras_pcgan import backend, noise
-from keras_pcgan.backend import Tensor
-from keras_pcgan.data.images import Images, set_aside_maps
-from keras_pcgan.measurements.pixels import facies_signs, known
-from keras_pcgan.objectives import Objective
-from keras_pcgan.sampling.model import Model
+from keras_pcgan.codecs import Codec
+from keras_pcgan.evaluation.cases import Cases
+from keras_pcgan.evaluation.looks import ConditionalFid, Fid, Histograms
+from keras_pcgan.evaluation.protocol import Protocol
+from keras_pcgan.evaluation.real import real_histograms, real_moments
+from keras_pcgan.evaluation.tallies import (
+    SPREAD_SAMPLES,
+    Averaging,
+    Constraints,
+    Diversity,
+    Sums,
+    Tally,
+    tally,
+)
+from keras_pcgan.features import open_extractor
+from keras_pcgan.objectives import Regulariser
+from keras_pcgan.training.experiment import Experiment
+from keras_pcgan.training.survey import Survey
 
-# Figure 3: a constraint is satisfied if its squared error is below this.
-SATISFIED_BELOW = 0.1
-
-_PIXELS_PER_BATCH = 2**16
-# A score that chooses between checkpoints needs more cases than one that is only watched.
-_WATCHED_PIXELS, _CHOOSING_PIXELS = 2**18, 2**21
-# Two forward passes for each case, against about eight for each training example.
-_RELATIVE_COST = 2 / 8
-_TIME_SHARE = 0.05
+_SHOWN_CASES = 12
+_KEPT_SCORES = ("mse", "satisfied", "diversity", "spread_db", "std", "rmse")
 
 
-@dataclass(frozen=True)
-class Cases:
-    """Held-out images x and their maps y, [B, H, W, C], with two samples for each, [2, B, ...]."""
-
-    x: np.ndarray
-    y: np.ndarray
-    samples: np.ndarray
+def _protocol(experiment: Experiment) -> Protocol:
+    model, split, objective = (
+        experiment.model,
+        experiment.splits.validation,
+        experiment.gan.objective,
+    )
+    if objective.score:  # On the varied layouts that it trains for.
+        return Protocol(model, split, split, model.measurement, posterior=False)
+    return Protocol.of(model, split, objective.posterior)
 
 
 class Validation:
-    """The same held-out maps and the same z at every step and for every seed."""
+    def __init__(self, experiment: Experiment, survey: Survey) -> None:
+        self.survey, self.codec = survey, experiment.model.codec
+        self.objective, protocol = experiment.gan.objective, _protocol(experiment)
+        samples = SPREAD_SAMPLES if protocol.posterior else 2
+        self._paired = protocol.stream(survey.paired_cases, samples)
+        if survey.quality:
+            self._single = protocol.stream(survey.cases, 1)
+        if survey.extractor:
+            self._extractor = open_extractor(survey.extractor, experiment.source)
+        if survey.quality == "fid":
+            self._moments = real_moments(self.codec, self._extractor, protocol.real, survey.cases)
+        elif survey.quality == "hog":
+            self._histograms = real_histograms(self.codec, ["hog"], protocol.real, survey.cases)
 
-    def __init__(self, model: Model, objective: Objective, images: Images) -> None:
-        self.model, self.score = model, objective.score
-        self.sources = images if self.score else set_aside_maps(images)[1]
-        self._pixels = math.prod(images.shape)
-        wanted = (_CHOOSING_PIXELS if self.score else _WATCHED_PIXELS) // self._pixels
-        self.count = min(len(self.sources), max(4, wanted))
-        self._batch_size = min(self.count, max(1, _PIXELS_PER_BATCH // self._pixels))
-        self.count -= self.count % self._batch_size
-        self._run = backend.compiled(self._batch)
+    def scores(self) -> dict[str, float]:
+        codec, posterior, score = self.codec, self.objective.posterior, self.objective.score
+        tallies: list[Tally] = [Averaging(codec) if posterior else Constraints(codec)]
+        tallies.append(Diversity(codec, posterior))
+        if score:
+            tallies.append(_ProperScore(codec, score))
+        found = tally(self._paired, tallies)
+        kept = (*_KEPT_SCORES, score.name) if score else _KEPT_SCORES
+        scores = {name: found[name] for name in kept if name in found}
+        return scores | (tally(self._single, [self._quality()]) if self.survey.quality else {})
 
-    def fewest_steps_between(self, pixels_per_step: int) -> int:
-        """The interval that keeps validation a small part of the run."""
-        return math.ceil(self.count * self._pixels * _RELATIVE_COST / pixels_per_step / _TIME_SHARE)
+    def first_cases(self) -> Cases:
+        return self._paired.take(np.arange(min(_SHOWN_CASES, self._paired.count)))
 
-    def __call__(self) -> tuple[dict[str, float], Cases]:
-        """The scores, and the first cases to look at."""
-        totals: Counter = Counter()
-        for indices in np.arange(self.count).reshape(-1, self._batch_size)[::-1]:
-            x = self.sources.take(indices)
-            y, samples, sums = self._run(x, indices)
-            totals.update({name: float(value) for name, value in sums.items()})
-        values = max(totals.pop("known"), 1)
-        scores = {name: totals.pop(name) / values for name in ("mse", "satisfied")}
-        scores |= {name: total / self.count for name, total in totals.items()}
-        return scores, Cases(x, ops.convert_to_numpy(y), ops.convert_to_numpy(samples))
+    def _quality(self) -> Tally:
+        if self.survey.quality == "cfid":
+            return ConditionalFid(self.codec, self._extractor)
+        if self.survey.quality == "fid":
+            return Fid(self.codec, self._extractor, self._moments, put_back=False)
+        return Histograms(self.codec, self._histograms, put_back=False)
 
-    def _batch(self, x: Tensor, indices: Tensor) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        model, keys = self.model, noise.keys_of(0, indices)
-        y = model.measurement.draw(x, keys)
-        fields = model.latent.generate_each(model.generator, y, noise.keys_of(1, indices), 2, False)
-        samples = facies_signs(fields) if model.codec.kind == "facies" else fields
-        errors, mask = ops.square(samples - y), known(y)
-        sums = {
-            "known": 2 * ops.sum(mask),
-            "mse": ops.sum(mask * errors),
-            "satisfied": ops.sum(mask * ops.cast(errors < SATISFIED_BELOW, "float32")),
-            "diversity": ops.sum(ops.mean(ops.abs(samples[0] - samples[1]), axis=(1, 2, 3))),
-        }
-        if self.score:
-            sums[self.score.name] = ops.sum(self.score.loss(fields, x, y))
-        return y, samples, sums
+
+class SpreadGauge:
+    """E_8 / E_1 against theory, for tuning β. Each reading takes the next few validation cases."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.codec = experiment.model.codec
+        self._stream = _protocol(experiment).stream(experiment.config.batch_size, SPREAD_SAMPLES)
+
+    def excess_db(self, reading: int) -> float:
+        cases = self._stream.take(reading * self._stream.count + np.arange(self._stream.count))
+        return tally([cases], [Averaging(self.codec)])["spread_db"]
+
+
+class _ProperScore(Sums):
+    def __init__(self, codec: Codec, score: Regulariser) -> None:
+        super().__init__(codec)
+        self.score = score
+
+    def add(self, cases: Cases) -> None:
+        tensors = map(ops.convert_to_tensor, (cases.drawn, cases.x, cases.y))
+        self.accumulate(total=ops.convert_to_numpy(self.score.loss(*tensors)), cases=len(cases))
+
+    def result(self) -> dict[str, float]:
+        return {self.score.name: self.sums["total"] / self.sums["cases"]}

@@ -1,0 +1,29 @@
+"""What `keras.ops` lacks: differentiation, compilation, run-time checks and distribution.
+
+TensorFlow and JAX each have a module with the same names. Nothing else depends on the back end.
+"""
+
+from typing import TYPE_CHECKING
+
+import keras
+
+from keras_pcgan.backend.types import Tensor
+from keras_pcgan.errors import InputError
+
+if TYPE_CHECKING or keras.config.backend() == "tensorflow":
+    from keras_pcgan.backend import with_tensorflow as _chosen
+elif keras.config.backend() == "jax":
+    from keras_pcgan.backend import with_jax as _chosen
+else:
+    raise InputError(f"KERAS_BACKEND must be tensorflow or jax, but is {keras.config.backend()}.")
+
+__all__ = ["Tensor"]
+
+Team = _chosen.Team
+checked = _chosen.checked
+compiled = _chosen.compiled
+fit_step = _chosen.fit_step
+gpu_capability = _chosen.gpu_capability
+input_gradient = _chosen.input_gradient
+replica = _chosen.replica
+weight_gradients = _chosen.weight_gradients

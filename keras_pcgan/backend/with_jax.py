@@ -1,0 +1,130 @@
+"""The JAX back end, on one device. `with_tensorflow` documents each name.
+
+JAX wants pure functions, so variables are passed through Keras's `StatelessScope`.
+"""
+
+import os
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial, wraps
+from typing import Any
+
+import jax
+import keras
+import numpy as np
+
+from keras_pcgan.backend.types import Named, Signature, Step, Tensor, Variables
+from keras_pcgan.errors import InputError
+
+
+def _call_with(
+    variables: Variables, values: list[Tensor], function: Callable[..., Any], *arguments: Any
+) -> tuple[Any, list[Tensor]]:
+    """What `function` returns while `variables` have `values`, and their values afterwards."""
+    with keras.StatelessScope(zip(variables, values, strict=True)) as scope:
+        result = function(*arguments)
+    return result, [scope.get_current_value(variable) for variable in variables]
+
+
+def _values(variables: Variables) -> list[Tensor]:
+    return [variable.value for variable in variables]
+
+
+def weight_gradients(
+    function: Callable[[], Named],
+    weights: dict[str, Variables],
+    reads: Variables,
+    updates: Variables = (),
+) -> tuple[Named, dict[str, list[Tensor]]]:
+    variables = [*reads, *(weight for group in weights.values() for weight in group)]
+    fixed = _values(reads)
+
+    def losses(groups: dict[str, list[Tensor]]) -> tuple[Named, Any]:
+        values = fixed + [value for name in weights for value in groups[name]]
+        (results, updated), _ = _call_with(
+            variables, values, lambda: (function(), _values(updates))
+        )
+        return {name: results[name] for name in weights}, (results, updated)
+
+    start = {name: _values(group) for name, group in weights.items()}
+    _, pull_back, (results, updated) = jax.vjp(losses, start, has_aux=True)
+    for variable, value in zip(updates, updated, strict=True):
+        variable.assign(value)
+    return results, {
+        name: pull_back({other: np.float32(other == name) for other in weights})[0][name]
+        for name in weights
+    }
+
+
+def input_gradient(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Tensor, Tensor]:
+    result, pull_back = jax.vjp(function, x)
+    return result, pull_back(jax.numpy.ones_like(result))[0]
+
+
+def compiled(
+    function: Callable[..., Any], inputs: Signature = (), reads: Variables = ()
+) -> Callable[..., Any]:
+    pure = jax.jit(lambda values, *arguments: _call_with(reads, values, function, *arguments)[0])
+    return lambda *arguments: pure(_values(reads), *arguments)
+
+
+def checked(value: Tensor, condition: Tensor, message: str) -> Tensor:
+    def check(holds: Tensor) -> None:
+        if not holds:
+            raise InputError(message)
+
+    if isinstance(condition, jax.core.Tracer):
+        jax.debug.callback(check, condition)
+    else:
+        check(condition)
+    return value
+
+
+def fit_step(step: Callable[[Any, Any], Named]) -> Callable[..., Any]:
+    @wraps(step)
+    def stateless(model: keras.Model, state: tuple, data: Any) -> tuple[Named, tuple]:
+        groups = [model.trainable_variables, model.non_trainable_variables, model.metrics_variables]
+        if len(state) > len(groups):  # Only training passes the optimiser's.
+            groups.insert(2, model.optimizer.variables)
+        variables = [variable for group in groups for variable in group]
+        values, layout = jax.tree.flatten(state)
+        logs, values = _call_with(variables, values, step, model, data)
+        return logs, jax.tree.unflatten(layout, values)
+
+    return stateless
+
+
+def replica() -> tuple[Tensor, int]:
+    return 0, 1
+
+
+def gpu_capability() -> float | None:
+    device = jax.devices()[0]
+    return float(device.compute_capability) if device.platform == "gpu" else None
+
+
+class Team:
+    replicas, is_chief, has_followers = 1, True, False
+
+    def __init__(self) -> None:
+        if "TF_CONFIG" in os.environ:
+            raise InputError("TF_CONFIG needs the TensorFlow back end. Unset it, or KERAS_BACKEND.")
+
+    def scope(self) -> Any:
+        return nullcontext()
+
+    def compile_step(self, step: Step, variables: Variables) -> Callable[..., Named]:
+        @partial(jax.jit, donate_argnums=0)
+        def pure(values: list[Tensor], batch: Any) -> tuple[Named, list[Tensor]]:
+            return _call_with(variables, values, step, batch)
+
+        def call(share: Callable[[int, int], Any]) -> Named:
+            logs, values = pure(_values(variables), share(0, 1))
+            for variable, value in zip(variables, values, strict=True):
+                variable.assign(value)
+            return logs
+
+        return call
+
+    def from_chief(self, values: list[np.ndarray]) -> list[np.ndarray]:
+        return values

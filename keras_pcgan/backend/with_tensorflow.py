@@ -1,0 +1,153 @@
+"""The TensorFlow back end."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_pcgan.backend.types import Named, Signature, Step, Tensor, Variables
+from keras_pcgan.errors import InputError, TrainingError
+
+
+def weight_gradients(
+    function: Callable[[], Named],
+    weights: dict[str, Variables],
+    reads: Variables,
+    updates: Variables = (),
+) -> tuple[Named, dict[str, list[Tensor]]]:
+    """Runs `function` once, and differentiates its result `name` by `weights[name]`.
+
+    JAX must be told which variables it `reads`, and of which of those to keep its `updates`.
+    """
+    values = {name: [weight.value for weight in group] for name, group in weights.items()}
+    with tf.GradientTape(persistent=True, watch_accessed_variables=False) as tape:
+        tape.watch(values)
+        results = function()
+    zero = tf.UnconnectedGradients.ZERO
+    return results, {
+        name: tape.gradient(results[name], group, unconnected_gradients=zero)
+        for name, group in values.items()
+    }
+
+
+def input_gradient(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Tensor, Tensor]:
+    """Returns `function(x)` and the gradient of its sum by `x`, itself differentiable."""
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(x)
+        result = function(x)
+    return result, tape.gradient(result, x)
+
+
+def compiled(
+    function: Callable[..., Any], inputs: Signature = (), reads: Variables = ()
+) -> Callable[..., Any]:
+    """Returns `function` as a graph. Given its `inputs`, TensorFlow traces it only once.
+
+    JAX must be told which variables it `reads`.
+    """
+    signature = [tf.TensorSpec(shape, dtype) for shape, dtype in inputs] or None
+    return tf.function(function, input_signature=signature, autograph=False)
+
+
+def checked(value: Tensor, condition: Tensor, message: str) -> Tensor:
+    """Returns `value`, or fails with `message` unless `condition` holds, inside a graph too."""
+    if tf.executing_eagerly():
+        if not condition:
+            raise InputError(message)
+        return value
+    with tf.control_dependencies([tf.debugging.Assert(condition, [message])]):
+        return tf.identity(value)
+
+
+def fit_step(step: Callable[[Any, Any], Named]) -> Callable[..., Any]:
+    """Makes a method that updates its variables in place fit to be `train_step` or `test_step`."""
+    return step
+
+
+def replica() -> tuple[Tensor, int]:
+    """Which share of the global batch this step has, and how many shares there are."""
+    context = tf.distribute.get_replica_context()
+    return context.replica_id_in_sync_group, context.num_replicas_in_sync
+
+
+def gpu_capability() -> float | None:
+    """The lowest CUDA compute capability among the GPUs, if there are any."""
+    details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
+    return min((row.get("compute_capability", (0,))[0] for row in details), default=None)
+
+
+class Team:
+    """The devices that train together: all local GPUs, on each worker that TF_CONFIG names."""
+
+    def __init__(self) -> None:
+        self._strategy = _strategy()
+        self.replicas = self._strategy.num_replicas_in_sync
+        self.is_chief = self._strategy.extended.should_checkpoint is not False
+        self.has_followers = "TF_CONFIG" in os.environ
+
+    def scope(self) -> Any:
+        """Variables made inside it are mirrored on every device."""
+        return self._strategy.scope()
+
+    def compile_step(self, step: Step, variables: Variables) -> Callable[..., Named]:
+        """Returns a function that takes `share(index, count)`, the batch of one replica, runs
+        `step` on every replica, and averages the logs."""
+        strategy, on_gpu = self._strategy, gpu_capability() is not None
+        if on_gpu and self.replicas > 1:
+            tf.config.optimizer.set_jit("autoclustering")  # Leaves the all-reduce outside XLA.
+
+        @tf.function(autograph=False, jit_compile=on_gpu and self.replicas == 1)
+        def run(batch: Any) -> Named:
+            logs = strategy.run(tf.autograph.experimental.do_not_convert(step), (batch,))
+            return {name: strategy.reduce("MEAN", value, None) for name, value in logs.items()}
+
+        def call(share: Callable[[int, int], Any]) -> Named:
+            with _explaining_lost_workers():
+                return run(self._per_replica(share))
+
+        return call
+
+    def from_chief(self, values: list[np.ndarray]) -> list[np.ndarray]:
+        """Every worker calls this with arrays of the same shapes, and gets the chief's."""
+        if not self.has_followers:
+            return values
+        flat = np.concatenate([np.ravel(value) for value in values], dtype=np.float64)
+        with _explaining_lost_workers():
+            own = self._per_replica(lambda index, count: flat * (index == 0))
+            flat = self._strategy.reduce("SUM", own, None).numpy()
+        parts = np.split(flat, np.cumsum([value.size for value in values])[:-1])
+        return [a.reshape(b.shape).astype(b.dtype) for a, b in zip(parts, values, strict=True)]
+
+    def _per_replica(self, make: Callable[[int, int], Any]) -> Any:
+        return self._strategy.experimental_distribute_values_from_function(
+            lambda place: tf.nest.map_structure(
+                tf.convert_to_tensor, make(place.replica_id_in_sync_group, self.replicas)
+            )
+        )
+
+
+@cache
+def _strategy() -> tf.distribute.Strategy:
+    if "TF_CONFIG" in os.environ:
+        try:
+            return tf.distribute.MultiWorkerMirroredStrategy()
+        except (ValueError, KeyError, AttributeError) as error:
+            raise InputError(f"TF_CONFIG does not describe a cluster: {error}") from error
+    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    if len(devices) > 1:
+        return tf.distribute.MirroredStrategy(devices)
+    return tf.distribute.get_strategy()
+
+
+@contextmanager
+def _explaining_lost_workers() -> Iterator[None]:
+    try:
+        yield
+    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
+        raise TrainingError(
+            "Another worker has gone. Start every worker again, and the run resumes."
+        ) from error

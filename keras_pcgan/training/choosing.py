@@ -1,0 +1,84 @@
+"""Which of a run's validated weights become its model."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+from keras_pcgan.objectives import Objective
+
+# The scores of each validated step.
+Scores: TypeAlias = dict[int, dict[str, float]]
+
+MOST_CONTENDERS = 8
+# The relative scatter of the proper score between validations.
+_SCORE_NOISE = 0.015
+_SPREAD_WINDOW_DB = 0.25
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`rank(scores, steps)` returns the best of `steps`, then any that may yet overtake it."""
+
+    description: str
+    rank: Callable[[Scores, Sequence[int]], list[int]]
+
+
+def rule_for(objective: Objective, quality: str | None) -> Rule:
+    """`quality` names the score of the samples' looks, if validation has one."""
+    if objective.score:
+        return Rule(
+            "the latest within 1.5% of the best proper score",
+            partial(_latest_near_best, objective.score.name),
+        )
+    if objective.follows_paper and quality:
+        return Rule(
+            f"the nearest to the best {quality.upper()} and the best MSE together (§5.1)",
+            partial(_nearest_to_ideal, (quality, "mse")),
+        )
+    if objective.reward and quality:
+        return Rule(
+            "the lowest CFID with E_8/E_1 within 0.25 dB of theory, or else the closest to theory",
+            _honest_spread,
+        )
+    if objective.reward:
+        return Rule("the one whose E_8/E_1 is closest to theory", _honest_spread)
+    if quality:
+        return Rule(
+            "the lowest CFID", lambda scores, steps: [min(steps, key=lambda s: scores[s]["cfid"])]
+        )
+    return Rule("the latest", lambda scores, steps: [max(steps)])
+
+
+def _nearest_to_ideal(names: Sequence[str], scores: Scores, steps: Sequence[int]) -> list[int]:
+    """Each score counts as a share of its range over the run.
+
+    Later scores change those ranges, so every step that none beats on both counts stays in.
+    """
+
+    def share(step: int, name: str) -> float:
+        values = [row[name] for row in scores.values()]
+        return (scores[step][name] - min(values)) / (max(values) - min(values) or 1)
+
+    points = {step: [share(step, name) for name in names] for step in steps}
+    front: list[int] = []
+    for step in sorted(steps, key=lambda step: (math.hypot(*points[step]), -step)):
+        if not any(all(map(float.__le__, points[other], points[step])) for other in front):
+            front.append(step)
+    return front[:MOST_CONTENDERS]
+
+
+def _latest_near_best(name: str, scores: Scores, steps: Sequence[int]) -> list[int]:
+    """A tie goes to the later weights, whose shapes are cleaner."""
+    limit = min(row[name] for row in scores.values()) * (1 + _SCORE_NOISE)
+    return [max(steps, key=lambda step: (scores[step][name] <= limit, step))]
+
+
+def _honest_spread(scores: Scores, steps: Sequence[int]) -> list[int]:
+    def standing(step: int) -> tuple[float, float, int]:
+        gap = abs(scores[step]["spread_db"])
+        cfid = scores[step].get("cfid", math.inf) if gap <= _SPREAD_WINDOW_DB else math.inf
+        return cfid, gap, -step
+
+    return [min(steps, key=standing)]
