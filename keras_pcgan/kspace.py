@@ -64,6 +64,11 @@ def magnitude(channels: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("...c,...c->...", channels, channels))[..., None]
 
 
+def combined(kspace: np.ndarray) -> np.ndarray:
+    """The magnitude [..., H, W, 1] of the coil images that `kspace` gives."""
+    return magnitude(as_channels(to_images(kspace)))
+
+
 def resized(kspace: np.ndarray, height: int, width: int) -> np.ndarray:
     """The k-space of the images, once they are cropped or padded about their centre.
 
@@ -84,7 +89,6 @@ def compress_coils(kspace: np.ndarray, coils: int, acceleration: float) -> np.nd
 
     Only the central columns decide the mixture, so an undersampled scan gets the one that it would
     have had if fully sampled. Each virtual coil's strongest central value is real and positive.
-    Columns of NaN stay so.
     """
     if kspace.ndim != 3 or not np.iscomplexobj(kspace) or kspace.shape[-1] < coils:
         raise InputError(
@@ -92,9 +96,26 @@ def compress_coils(kspace: np.ndarray, coils: int, acceleration: float) -> np.nd
             f"{kspace.dtype} {list(kspace.shape)}."
         )
     centre = kspace[:, central_columns(kspace.shape[1], acceleration)]
-    centre = np.nan_to_num(centre.reshape(-1, kspace.shape[-1]).astype(np.complex128))
+    centre = centre.reshape(-1, kspace.shape[-1]).astype(np.complex128)
     # The right singular vectors, by rising singular value.
     mixture = np.linalg.eigh(centre.conj().T @ centre).eigenvectors[:, ::-1][:, :coils]
     virtual = centre @ mixture
     strongest = virtual[np.abs(virtual).argmax(axis=0), np.arange(coils)]
     return kspace @ (mixture * np.exp(-1j * np.angle(strongest))).astype(np.complex64)
+
+
+def as_observed(
+    kspace: np.ndarray, measured: np.ndarray, coils: int, acceleration: float
+) -> np.ndarray:
+    """One slice [H, W, C] as a model's `observed`: float32 [H, W, 2 × coils], NaN if not measured.
+
+    `measured` is boolean [W]. `coils` and `acceleration` are those of the model's codec.
+    """
+    kept = np.asarray(measured, bool).reshape(-1, 1)
+    if kspace.shape[1:2] != kept.shape[:1]:
+        raise InputError(
+            f"Expected k-space [read-out, phase, coils] with the mask's {len(kept)} columns, got "
+            f"{list(kspace.shape)}. Move a fastMRI slice's coils to the last axis."
+        )
+    virtual = compress_coils(np.where(kept, kspace, 0), coils, acceleration)
+    return np.where(kept, as_channels(virtual), np.float32("nan"))

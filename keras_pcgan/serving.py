@@ -61,7 +61,8 @@ def _signatures(sampler: Sampler) -> dict[str, Tensor]:
         one_each = tf.equal(tf.size(seed), tf.shape(observed)[0])
         seed = backend.checked(seed, one_each, "seed must have one value for each row of observed.")
         keys = tf.cast(tf.stack([tf.bitwise.right_shift(seed, 32), seed], -1), tf.uint32)
-        return {"image": tf.ensure_shape(sampler.sample(observed, keys)[0], sampler.observed_shape)}
+        image, _ = sampler.sample(sampler.checked(observed), keys)
+        return {"image": tf.ensure_shape(image, sampler.observed_shape)}
 
     return {
         "serving_default": tf.function(serving_default, autograph=False).get_concrete_function(

@@ -6,7 +6,7 @@ import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_pcgan.codecs import Facies, Scale, codec_from_json
+from keras_pcgan.codecs import Coils, Facies, Scale, codec_from_json
 
 
 def test_pictures_map_linearly():
@@ -63,5 +63,13 @@ def test_one_thin_facies_rules_out_smoothing():
 
 
 @pytest.mark.parametrize("codec", tiny.CODECS.values())
+def test_images_and_known_values_are_encoded_alike(codec):
+    image = tiny.observed(codec, (9, 7), share=1)
+    np.testing.assert_allclose(
+        codec.view(codec.encode(image)), codec.encode_known(image), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("codec", [*tiny.CODECS.values(), Coils(3, 4.0)])
 def test_json_round_trip(codec):
     assert codec_from_json(asdict(codec)) == codec

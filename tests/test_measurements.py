@@ -1,15 +1,133 @@
+import json
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from keras_pcgan import noise
-from keras_pcgan.measurements import Pixels, layouts
+from keras_pcgan import backend, kspace, noise
+from keras_pcgan.codecs import Coils
+from keras_pcgan.measurements import (
+    MEASUREMENTS,
+    Box,
+    Mri,
+    Pixels,
+    describe_measurement,
+    layouts,
+    measurement_from_json,
+)
+from keras_pcgan.measurements.masks import check_mask
 
 
-def keys(count):
-    return noise.keys_of(0, np.arange(count))
+def keys(count, seed=0):
+    return noise.keys_of(seed, np.arange(count))
+
+
+VARIANTS = {
+    "pixels": [Pixels(0.05), Pixels(1.0), Pixels(0.01, varied=True), Pixels(0.3, facies=True)],
+    "box": [Box(), Box(random=True), Box(random=True, facies=True)],
+    "mri": [Mri(), Mri(2.5)],
+}
+every_measurement = pytest.mark.parametrize(
+    "measurement", [variant for name in MEASUREMENTS for variant in VARIANTS[name]], ids=repr
+)
+
+
+@cache
+def round_trip(measurement):
+    """One graph for all sizes, as in an export."""
+
+    def run(x, image, keys):
+        y = measurement.draw(x, keys)
+        once = measurement.put_back(image, y)
+        return y, once, measurement.put_back(once, y), measurement.draw(once, keys)
+
+    images = ((None, None, None, 4), "float32")
+    return backend.compiled(run, [images, images, ((None, 2), "uint32")])
+
+
+def images(seed, shape=(12, 9)):
+    return np.random.default_rng(seed).uniform(-1, 1, (2, 3, *shape, 4)).astype("f4")
+
+
+@every_measurement
+@given(st.integers(0, 999), st.sampled_from([(12, 9), (7, 32)]))
+def test_putting_back_gives_y_and_is_idempotent(measurement, seed, shape):
+    y, once, twice, remeasured = round_trip(measurement)(*images(seed, shape), keys(3, seed))
+    rounding = 0 if measurement.pixelwise else 1e-5
+    np.testing.assert_allclose(remeasured, y, rtol=0, atol=rounding)
+    np.testing.assert_allclose(twice, once, rtol=0, atol=rounding)
+
+
+@every_measurement
+def test_the_truth_needs_no_putting_back(measurement):
+    x, _ = images(0)
+    if measurement.facies:
+        x = np.abs(x) * np.where(x == x.max(axis=-1, keepdims=True), 1, -1).astype("f4")
+    _, once, _, _ = round_trip(measurement)(x, x, keys(3))
+    np.testing.assert_allclose(once, x, atol=1e-5)
+
+
+@every_measurement
+def test_a_row_depends_only_on_its_own_image_and_key(measurement):
+    inputs = (*images(1), np.asarray(keys(3)))
+    flipped = round_trip(measurement)(*(array[::-1] for array in inputs))
+    np.testing.assert_allclose(np.flip(flipped, 1), round_trip(measurement)(*inputs), atol=1e-6)
+
+
+@every_measurement
+def test_json_round_trip(measurement):
+    text = json.dumps(describe_measurement(measurement))
+    assert measurement_from_json(json.loads(text)) == measurement
+
+
+@pytest.mark.parametrize("measurement", [Box(), Box(random=True), Mri(), Mri(4)], ids=repr)
+def test_the_masks_of_training_would_not_be_refused(measurement):
+    if measurement.pixelwise:
+        masks = np.asarray(measurement.draw(np.ones((50, 28, 37, 1), "f4"), keys(50)))[..., 0] != 0
+    else:
+        masks = np.fft.fftshift(measurement.columns(keys(50), 37), axes=1)[:, None]
+    assert [check_mask(measurement, mask, (37, 28), "It") for mask in masks] == [None] * 50
+
+
+def test_the_centred_hole_has_half_the_side():
+    y = np.asarray(Box().draw(np.zeros((1, 28, 16, 3), "f4"), keys(1)))
+    assert (y[:, 7:21, 4:12] == 0).all() and np.count_nonzero(y == 0) == 14 * 8 * 3
+
+
+def test_mri_keeps_48_of_384_columns_with_a_centre_of_16_and_the_rest_equispaced_or_random():
+    masks = np.fft.fftshift(Mri().columns(keys(400), 384), axes=1)
+    assert (masks.sum(axis=1) == 48).all()
+    assert np.flatnonzero(masks.all(axis=0)).tolist() == list(range(184, 200))
+    assert masks.any(axis=0).all()
+    equispaced = [set(np.diff(np.flatnonzero(mask[:184]))) <= {11, 12} for mask in masks]
+    assert 0.4 < np.mean(equispaced) < 0.6
+
+
+def test_data_consistency_replaces_the_measured_columns_and_no_others():
+    (x, image), mri = images(2, (7, 33)), Mri(4)
+    kept = np.fft.fftshift(mri.columns(keys(3), 33), axes=1)[:, None, :, None]
+    result = np.asarray(mri.put_back(image, mri.draw(x, keys(3))))
+    x, image, result = (kspace.to_kspace(kspace.as_complex(a)) for a in (x, image, result))
+    np.testing.assert_allclose(result, np.where(kept, x, image), atol=1e-5)
+
+
+def test_faint_columns_are_told_from_empty_ones():
+    x = 1 + 1e-3 * images(3, (16, 384))[0]
+    mri = Mri()
+    np.testing.assert_array_equal(mri.mask_of(mri.draw(x, keys(3))), mri.columns(keys(3), 384))
+
+
+def test_x_and_every_y_have_one_level_whatever_the_empty_rows():
+    codec, x = Coils(2, 4.0), 1e-6 * images(4, (8, 33))[0]
+    y = Mri(4.0).draw(x, keys(3))
+    padded = np.pad(x, [(0, 0), (4, 4), (0, 0), (0, 0)])
+    for measured in (y, padded):
+        np.testing.assert_allclose(codec.encode(x), x / np.asarray(codec.level(measured)), 1e-4)
+    np.testing.assert_allclose(codec.view(codec.encode(np.ones_like(x))), 1, 1e-5)
+    assert not codec.encode(0 * x).any()
 
 
 @pytest.mark.parametrize(("side", "count"), [(28, 4), (32, 5), (160, 128), (8, 1)])
@@ -32,18 +150,6 @@ def test_varied_layouts_run_from_no_wells_to_dense_ones_and_lines():
     assert 0.003 < np.median(shares) < 0.008
     for axis in (1, 2):
         assert ((masks.mean(axis=axis).max(axis=1) > 0.2) & (shares < 0.01)).any()
-
-
-@given(
-    st.integers(0, 999), st.sampled_from([1, 3]), st.booleans(), st.sampled_from([0.01, 0.3, 1.0])
-)
-def test_putting_back_gives_y_and_is_idempotent(seed, channels, facies, density):
-    x, image = np.random.default_rng(seed).uniform(-1, 1, (2, 2, 12, 9, channels)).astype("f4")
-    pixels = Pixels(density, facies=facies)
-    y = np.asarray(pixels.draw(x, keys(2)))
-    once = np.asarray(pixels.put_back(image, y))
-    np.testing.assert_array_equal(pixels.measure(once, y != 0), y)
-    np.testing.assert_array_equal(pixels.put_back(once, y), once)
 
 
 @pytest.mark.parametrize("depth", [0.01, 0.3, 1.0])

@@ -5,11 +5,14 @@ import sys
 
 import keras
 import numpy as np
+import tiny_scans
 from keras import layers
 
-from keras_pcgan import Model
-from keras_pcgan.codecs import Facies, Scale
+from keras_pcgan import Model, kspace
+from keras_pcgan.codecs import Coils, Facies, Scale
+from keras_pcgan.measurements import Box
 from keras_pcgan.networks import GENERATORS
+from keras_pcgan.sampling.model import Provenance
 
 
 def generator(channels=1, size=8):
@@ -50,6 +53,25 @@ def observed(codec, shape, share=0.03, seed=0):
         else rng.uniform(domain.low, domain.high, size)
     )
     return np.where(rng.random((*shape, 1)) < share, values, np.nan).astype(np.float32)
+
+
+def inpainter(random=False):
+    """An untrained model of 16 × 16 colour pictures with holes."""
+    keras.utils.set_random_seed(0)
+    options = {"measurement": Box(random), "provenance": Provenance((16, 16))}
+    return Model(GENERATORS["rcgan"](3, 0.1, 2), CODECS["colour"], z_law="normal", **options)
+
+
+def mri_model():
+    """An untrained model of two virtual coils, for an acceleration of 4."""
+    keras.utils.set_random_seed(0)
+    return Model(GENERATORS["rcgan"](4, 0.1, 2, bounded=False), Coils(2, 4.0), z_law="normal")
+
+
+def mri_observed(shape, seed=0):
+    """The k-space of one slice that `mri_model` takes."""
+    values = tiny_scans.slices(1, 3, shape, seed)[0].transpose(1, 2, 0)
+    return kspace.as_observed(values, tiny_scans.columns(shape[1]), 2, 4.0)
 
 
 def run_python(*arguments, **options):

@@ -17,29 +17,49 @@ from keras_pcgan.cli.startup import load_backend
 from keras_pcgan.errors import InputError
 from keras_pcgan.sampling.locate import find_model, model_name
 
+# For each measurement: the flags that have no effect, and what must be given.
+_FLAGS_OF = {
+    "pixels": (["slice"], None),
+    "box": (
+        ["slice", "points", "data"],
+        "--observed PICTURE and a --mask that is white in the hole",
+    ),
+    "mri": (["points", "mask", "grid", "origin", "cell_size", "data"], "--observed SCAN.h5"),
+}
+
 
 def run(given: Given) -> int:
     file = find_model(given["model"])
     _refuse_idle_flags(given)
 
     load_backend()
+    from keras_pcgan.measurements import describe_measurement
     from keras_pcgan.sampling.job import Job, run_job
     from keras_pcgan.sampling.model import load
     from keras_pcgan.sampling.reference import open_reference
+    from keras_pcgan.sampling.scan import read_scan
     from keras_pcgan.sampling.site import SiteFlags, read_site
 
     model = load(file)
-    site = read_site(model, SiteFlags(**{k: given[k] for k in vars(SiteFlags()) if k in given}))
+    measurement = describe_measurement(model.measurement)["name"]
+    _refuse_for_measurement(given, measurement)
+    site_flags = SiteFlags(**{k: given[k] for k in vars(SiteFlags()) if k in given})
+    site = (
+        read_scan(model, given["observed"], given.get("slice"))
+        if measurement == "mri"
+        else read_site(model, site_flags)
+    )
+    data = given.get("data"), given.get("data_grid"), given.get("variable")
+    completes_picture = model.codec.kind == "picture" and "observed" in given
     job = Job(
         model,
         model_name(file),
         site,
-        reference=open_reference(
-            model, file, given.get("data"), given.get("data_grid"), given.get("variable")
-        ),
-        count=given.get("count", 100),
+        reference=open_reference(model, file, *data) if measurement == "pixels" else None,
+        count=given.get("count", 32 if measurement == "mri" else 100),
         seed=given.get("seed", 0),
-        formats=given.get("format", ()),
+        average=given.get("average", 1),
+        formats=given.get("format", ("png",) if completes_picture else ()),
     )
     run_job(job, given.get("out_dir", Path("out")))
     return 0
@@ -49,13 +69,22 @@ def _refuse_idle_flags(given: Given) -> None:
     if "observed" in given:
         refuse(given, ["points"], "beside --observed")
     else:
-        refuse(given, ["mask"], "without --observed")
+        refuse(given, ["mask", "slice"], "without --observed")
     if "points" not in given:
         refuse(given, ["value_column", "drop_outside"], "without --points")
     elif "grid" not in given:
         raise InputError("--points needs --grid NX,NY, the number of cells along x and y.")
     if "data" not in given:
         refuse(given, ["data_grid", "variable"], "without --data")
+    elif given.get("average", 1) > 1:
+        refuse(given, ["data"], "beside --average, since means are not compared with the data")
+
+
+def _refuse_for_measurement(given: Given, measurement: str) -> None:
+    idle, wanted = _FLAGS_OF[measurement]
+    refuse(given, idle, f"on a model trained with --measurement {measurement}")
+    if wanted and "observed" not in given:
+        raise InputError(f"This model was trained with --measurement {measurement}. Give {wanted}.")
 
 
 COMMAND = Command(
@@ -69,15 +98,23 @@ COMMAND = Command(
         Flag("cell_size", "DX,DY", "In the units of x and y. [1,1]", pair(float)),
         Flag("value_column", "NAME", "Which column holds the value, if several could."),
         Flag("drop_outside", "", "Leave out wells that lie outside the grid."),
-        Flag("observed", "FILE", "Or a grid that is blank or NaN where unknown.", existing_path),
+        Flag(
+            "observed",
+            "FILE",
+            "Or a picture, an MRI scan, or a grid that is blank or NaN where unknown.",
+            existing_path,
+        ),
         Flag("mask", "FILE", "A picture, white where --observed is unknown.", existing_path),
-        Flag("count", "COUNT", "How many realisations. [100]", int),
+        Flag("slice", "NUMBER", "One slice of an MRI scan, from 0. [all]", int),
+        Flag("count", "COUNT", "How many realisations. [100; 32 for MRI]", int),
+        Flag("average", "P", "Make each the mean of P samples: closer, but smoother. [1]", int),
         Flag("seed", "NUMBER", "No two seeds share a realisation. [0]", int),
         Flag("out_dir", "DIR", "Gets samples.npy, maps and report.html. [out]", path),
         Flag(
             "format",
             "NAMES",
-            "Also write each realisation as gslib, tiff or png. Commas separate several.",
+            "Also write each realisation as gslib, tiff or png. Commas separate several. "
+            "[png for a completed picture]",
             lambda text: tuple(text.lower().split(",")),
         ),
         Flag("data", "PATH", "The training image, for the report. [the run's]", existing_path),

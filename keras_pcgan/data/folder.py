@@ -51,7 +51,7 @@ def open_folder(
 
 
 def find_files(root: Path, suffixes: tuple[str, ...]) -> tuple[list[Path], list[Path]]:
-    """Returns the files of those kinds in and below `root`, and the skipped entries, each sorted."""
+    """Returns such files in and below `root`, and the skipped entries, each sorted."""
 
     def refuse(error: OSError) -> NoReturn:
         raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}.") from error

@@ -28,7 +28,7 @@ class Scan:
     Attributes:
         shape: (read-out, phase, coils) of a slice.
         measured: boolean [phase]: the columns that are not zero, nor left out by the file's `mask`.
-        digest: a hash of the middle row of each slice and coil, which tells this scan from any other.
+        digest: a hash of the middle row of each slice and coil, which tells scans apart.
     """
 
     path: Path

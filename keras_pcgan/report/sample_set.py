@@ -28,10 +28,17 @@ class SampleSet:
     training_examples: np.ndarray | None  # [M, h, w, C] from a collection, in place of the image.
     mirrors: tuple[bool, bool]  # Whether training mirrored left-right, and up-down.
     draw: Draw  # (observed, count) -> fresh realisations. Huge grids are passed cropped.
+    has_holes: bool = False  # Whether all but some holes is known, and not just wells.
+    is_averaged: bool = False  # Whether each of the samples is a mean of several.
 
     @property
     def categorical(self) -> bool:
         return self.codes is not None
+
+    @property
+    def is_comparable(self) -> bool:
+        """Whether statistics would describe the model, and not known pixels or averaging."""
+        return not (self.has_holes or self.is_averaged)
 
     @cached_property
     def training(self) -> np.ndarray | None:
@@ -45,7 +52,7 @@ class SampleSet:
 
     @property
     def well_name(self) -> str:
-        return "known pixel" if self.kind == "picture" else "well"
+        return "known pixel" if self.kind == "picture" or self.has_holes else "well"
 
     @cached_property
     def known(self) -> np.ndarray:

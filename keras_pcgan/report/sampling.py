@@ -29,17 +29,14 @@ def write_report(folder: Path, sample_set: SampleSet) -> None:
     training, notes = sample_set.training, sample_set.notes
     with style():
         sheet, maps = draw_realisations(sample_set), draw_maps(sample_set)
-        panels = [
-            realisations_panel(sample_set, sheet),
-            maps_panel(sample_set, maps),
-            *statistics_panels(sample_set),
-            validation_panel(sample_set),
-        ]
-        if training is None:
-            notes = (*notes, NO_TRAINING_DATA)
-        else:
-            panels.insert(0, training_panel(sample_set, training))
-            panels.append(copies_panel(sample_set, training))
+        panels = [realisations_panel(sample_set, sheet), maps_panel(sample_set, maps)]
+        if sample_set.is_comparable:
+            panels += [*statistics_panels(sample_set), validation_panel(sample_set)]
+            if training is None:
+                notes = (*notes, NO_TRAINING_DATA)
+            else:
+                panels.insert(0, training_panel(sample_set, training))
+                panels.append(copies_panel(sample_set, training))
 
     for name, png in {"realisations": sheet, **maps}.items():
         (folder / f"{name}.png").write_bytes(png)

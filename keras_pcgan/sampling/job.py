@@ -1,6 +1,7 @@
 """Drawing a set of realisations, and writing them with their maps and report."""
 
 import itertools
+import math
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +9,18 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from keras_pcgan import kspace
 from keras_pcgan.config import MAX_SEED
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.formats.writers import check_format, write_grid
+from keras_pcgan.measurements import Box, Pixels
 from keras_pcgan.metrics.maps import summary_maps
 from keras_pcgan.report.sampling import SampleSet, write_report
+from keras_pcgan.report.scan import Reconstructions, write_scan_report
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.out_folder import replacing_outputs
+from keras_pcgan.sampling.scan import ScanSite
 from keras_pcgan.sampling.site import Site
 from keras_pcgan.terminal import say
 
@@ -34,25 +39,45 @@ class Job:
     reference: np.ndarray | None
     count: int
     seed: int
+    average: int
     formats: tuple[str, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of `samples.npy`. A scan's coils are combined into one magnitude."""
+        *cells, channels = self.site.observed.shape
+        return (self.count, *cells, 1 if isinstance(self.site, ScanSite) else channels)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.average == 1:
+            return self.site.notes
+        return (
+            *self.site.notes,
+            f"Each realisation is the mean of {self.average:,} samples, so their spread is "
+            f"{math.sqrt(self.average):.2g} times smaller than the model's uncertainty.",
+        )
 
 
 def run_job(job: Job, out_dir: Path) -> None:
     codec = job.model.codec
-    observed = job.model.checked_request(job.site.observed, job.count, job.seed)
+    job.model.check_draws(job.count, job.seed, job.average)
     for name in job.formats:
         check_format(name, codec.domain, picture=codec.kind == "picture")
-    _check_room(out_dir, job.count * observed.nbytes)
-    say(*job.site.notes)
+    _check_room(out_dir, 4 * math.prod(job.shape))
+    say(*job.notes)
     with replacing_outputs(out_dir, (SAMPLES, REPORT)) as (folder, summary):
-        honoured = _write_samples(job, observed, folder)
+        honoured = _write_samples(job, folder)
         samples = np.load(folder / SAMPLES, mmap_mode="r")
         maps = summary_maps(samples, codec.domain.codes)
         _write_maps(job, maps, folder / "maps")
         facts = _facts(job, honoured)
-        write_report(folder, _sample_set(job, observed, samples, maps, facts))
-        summary |= {"model": job.name, "count": job.count, "seed": job.seed}
-        summary |= {"honoured_before_put_back": honoured, "notes": job.site.notes}
+        if isinstance(job.site, ScanSite):
+            write_scan_report(folder, _reconstructions(job, job.site, samples, maps, facts))
+        else:
+            write_report(folder, _sample_set(job, samples, maps, facts))
+        summary |= {"model": job.name, "count": job.count, "seed": job.seed, "average": job.average}
+        summary |= {"honoured_before_put_back": honoured, "notes": job.notes}
     say(
         *(f"{label}: {text}" for label, text in facts.items()),
         f"Wrote {out_dir / SAMPLES}, maps and pictures. Open {out_dir / REPORT}.",
@@ -68,25 +93,32 @@ def _check_room(folder: Path, size: int) -> None:
         )
 
 
-def _write_samples(job: Job, observed: np.ndarray, folder: Path) -> float | None:
-    """Streams the samples to disk. Returns the share of known values that the generator hit."""
-    domain, known, hits = job.model.codec.domain, ~np.isnan(observed), 0
+def _write_samples(job: Job, folder: Path) -> float | None:
+    """Streams the samples to disk. Returns the share of known pixels that the generator hit."""
+    model, planes, hits, tries = job.model, _planes(job.site.observed), 0, 0
+    domain = model.codec.domain
     tolerance = 0 if domain.codes else TOLERANCE * (domain.high - domain.low)
-    header = {"descr": "<f4", "fortran_order": False, "shape": (job.count, *observed.shape)}
-    bar = tqdm(total=job.count, unit="sample", leave=False, disable=None)
+    header = {"descr": "<f4", "fortran_order": False, "shape": job.shape}
+    bar = tqdm(total=job.count * len(planes), unit="sample", leave=False, disable=None)
     with bar, (folder / SAMPLES).open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
-        for rows, images, drawn in job.model.batches(observed, job.count, job.seed):
-            file.write(images.astype("<f4", copy=False).data)
-            hits += int(np.sum(np.abs(drawn[:, known] - observed[known]) <= tolerance))
-            for (index, image), name in itertools.product(
-                enumerate(images, rows.start), job.formats
-            ):
-                (folder / name).mkdir(exist_ok=True)
-                stem = folder / name / f"realisation_{index:0{len(str(job.count - 1))}d}"
-                write_grid(stem, image, name, job.site.geometry, domain)
-            bar.update(len(images))
-    return hits / (job.count * int(known.sum())) if known.any() else None
+        start = file.tell()
+        for plane, observed in enumerate(planes):
+            known = ~np.isnan(observed)
+            for rows, images, drawn in model.batches(observed, job.count, job.seed, job.average):
+                if isinstance(model.measurement, Pixels):
+                    hit = np.abs(drawn[:, known] - observed[known]) <= tolerance
+                    hits, tries = hits + int(hit.sum()), tries + hit.size
+                written = kspace.magnitude(images) if isinstance(job.site, ScanSite) else images
+                for index, image in enumerate(np.ascontiguousarray(written, "<f4"), rows.start):
+                    file.seek(start + (index * len(planes) + plane) * image.nbytes)
+                    file.write(image.data)
+                    stem = f"realisation_{_numbered(index, job.count)}{_slice_name(job, plane)}"
+                    for name in job.formats:
+                        (folder / name).mkdir(exist_ok=True)
+                        write_grid(folder / name / stem, image, name, job.site.geometry, domain)
+                bar.update(len(images))
+    return hits / tries if tries else None
 
 
 def _write_maps(job: Job, maps: dict[str, np.ndarray], folder: Path) -> None:
@@ -95,16 +127,32 @@ def _write_maps(job: Job, maps: dict[str, np.ndarray], folder: Path) -> None:
     for key, values in maps.items():
         np.save(folder / f"{key}.npy", values)
         for name in set(job.formats) - {"png"}:
-            write_grid(
-                folder / key, values, name, job.site.geometry, Domain(values.min(), values.max())
-            )
+            for plane, grid in enumerate(_planes(values)):
+                stem, domain = key + _slice_name(job, plane), Domain(grid.min(), grid.max())
+                write_grid(folder / stem, grid, name, job.site.geometry, domain)
+
+
+def _planes(values: np.ndarray) -> np.ndarray:
+    """A volume [slices, H, W, C] as it is, and one grid as a volume of one slice."""
+    return values.reshape(-1, *values.shape[-3:])
+
+
+def _slice_name(job: Job, plane: int) -> str:
+    observed = job.site.observed
+    return f"_slice_{_numbered(plane, len(observed))}" if observed.ndim == 4 else ""
+
+
+def _numbered(index: int, count: int) -> str:
+    return str(index).zfill(len(str(count - 1)))
 
 
 def _facts(job: Job, honoured: float | None) -> dict[str, str]:
     geometry, step = job.site.geometry, job.model.provenance.step
+    slices = f" in {len(job.site.observed):,} slice(s)" if job.site.observed.ndim == 4 else ""
+    cells = f"{geometry.nx} × {geometry.ny} cells{slices}"
     facts = {
         "Model": job.name + (f", at step {step:,}" if step else ""),
-        "Realisations": f"{job.count:,} of {geometry.nx} × {geometry.ny} cells, seed {job.seed}",
+        "Realisations": f"{job.count:,} of {cells}, seed {job.seed}",
     }
     if honoured is not None:
         within = "" if job.model.codec.domain.codes else f", within {TOLERANCE:.0%} of the range"
@@ -113,11 +161,7 @@ def _facts(job: Job, honoured: float | None) -> dict[str, str]:
 
 
 def _sample_set(
-    job: Job,
-    observed: np.ndarray,
-    samples: np.ndarray,
-    maps: dict[str, np.ndarray],
-    facts: dict[str, str],
+    job: Job, samples: np.ndarray, maps: dict[str, np.ndarray], facts: dict[str, str]
 ) -> SampleSet:
     model, reference = job.model, job.reference
     is_one_image = reference is not None and len(reference) == 1
@@ -125,15 +169,35 @@ def _sample_set(
     return SampleSet(
         title=f"Realisations of {job.name}",
         samples=samples,
-        observed=observed,
+        observed=job.site.observed,
         kind=model.codec.kind,
         codes=model.codec.domain.codes,
         maps=maps,
         geometry=job.site.geometry,
         facts=facts,
-        notes=job.site.notes,
+        notes=job.notes,
         training_image=reference[0] if reference is not None and is_one_image else None,
         training_examples=None if is_one_image else reference,
         mirrors=model.provenance.mirrors,
         draw=lambda known, count: model.sample(known, count, next(other_seeds)),
+        has_holes=isinstance(model.measurement, Box),
+        is_averaged=job.average > 1,
+    )
+
+
+def _reconstructions(
+    job: Job, site: ScanSite, samples: np.ndarray, maps: dict, facts: dict[str, str]
+) -> Reconstructions:
+    measured = (kspace.as_complex(np.nan_to_num(plane)) for plane in _planes(site.observed))
+    zero_filled = np.stack([kspace.combined(plane) for plane in measured])
+    return Reconstructions(
+        title=f"Reconstructions by {job.name}",
+        facts=facts,
+        notes=job.notes,
+        slices=site.slices,
+        samples=samples.reshape(job.count, *zero_filled.shape),
+        mean=_planes(maps["mean"]),
+        std=_planes(maps["std"]),
+        zero_filled=zero_filled,
+        truth=site.truth,
     )

@@ -15,22 +15,25 @@ from numpy.typing import ArrayLike
 from keras_pcgan import backend, noise
 from keras_pcgan.backend import Tensor
 from keras_pcgan.checks import check_shape
-from keras_pcgan.codecs import Codec, Scale, codec_from_json
+from keras_pcgan.codecs import Codec, Coils, Scale, codec_from_json
 from keras_pcgan.config import MAX_SEED
 from keras_pcgan.errors import InputError, check_integer
 from keras_pcgan.formats.limits import MAX_CELLS
 from keras_pcgan.latent import Latent
 from keras_pcgan.measurements import (
     Measurement,
+    Mri,
     Pixels,
     describe_measurement,
     measurement_from_json,
 )
+from keras_pcgan.measurements.masks import check_mask
 from keras_pcgan.sampling import archive
 from keras_pcgan.sampling.locate import find_model
 from keras_pcgan.sampling.sampler import Sampler
 
-MAX_COUNT = 1_000_000
+# Their product stays below 2³², where the indices of samples would repeat.
+MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
 # Networks that normalise over the image hold hundreds of channels at its full size.
 MAX_CELLS_NORMALISED = 2048**2
 _CELLS_PER_BATCH = 2**18
@@ -55,6 +58,7 @@ class Model:
     Args:
         generator: a functional model from [y, z] to an image in [−1, 1].
         codec: the user's units. Without one, they are the generator's own.
+        measurement: what it was trained to fill in. By default, scattered pixels.
     """
 
     def __init__(
@@ -71,18 +75,26 @@ class Model:
         self.latent = Latent.of(generator, z_law, z_stride)
         self.codec = codec or Scale(channels=generator.output.shape[-1])
         check_shape(generator.output.shape, (None, None, None, self.codec.channels), "The image")
-        self.measurement = measurement or Pixels(facies=self.codec.kind == "facies")
+        self.measurement = measurement or _usual_measurement(self.codec)
+        if isinstance(self.measurement, Mri) != isinstance(self.codec, Coils):
+            raise InputError("The Mri measurement and the Coils codec go only with each other.")
         self.provenance = provenance or Provenance()
         self.sampler = Sampler(generator, self.codec, self.measurement, self.latent)
 
-    def sample(self, observed: ArrayLike, count: int = 1, seed: int = 0) -> np.ndarray:
+    def sample(
+        self, observed: ArrayLike, count: int = 1, seed: int = 0, average: int = 1
+    ) -> np.ndarray:
         """Draws float32 [count, H, W, C] that equal `observed` [H, W, C] wherever it is not NaN.
 
-        Values are in the user's units. Sample i depends on `seed` and i alone.
+        Values are in the user's units. Sample i depends on `seed` and i alone. With an `average`
+        of P, result i is the mean of the samples from i × P to i × P + P − 1.
+
+        An MRI model takes k-space, from `kspace.as_observed`, and draws coil images that agree.
         """
-        observed = self.checked_request(observed, count, seed)
+        self.check_draws(count, seed, average)
+        observed = self.checked_observed(observed)
         samples = np.empty((count, *observed.shape), np.float32)
-        for rows, images, _ in self.batches(observed, count, seed):
+        for rows, images, _ in self.batches(observed, count, seed, average):
             samples[rows] = images
         return samples
 
@@ -92,39 +104,70 @@ class Model:
         return ops.convert_to_numpy(self.sampler.generate(y, z))
 
     def batches(
-        self, observed: np.ndarray, count: int, seed: int
+        self, observed: np.ndarray, count: int, seed: int, average: int = 1
     ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
         """Yields which samples, those samples, and the same before known values were put back."""
         size = max(2, _CELLS_PER_BATCH // observed[..., 0].size)
-        observed = ops.convert_to_tensor(observed)
-        for start in range(0, count, size):
-            rows = slice(start, min(start + size, count))
-            keys = noise.keys_of(seed, np.arange(start, rows.stop))
-            images, drawn = self._sample_repeated(observed, keys)
-            yield rows, ops.convert_to_numpy(images), ops.convert_to_numpy(drawn)
+        means, tensor = max(1, size // average), ops.convert_to_tensor(observed)
+        for start in range(0, count, means):
+            rows = slice(start, min(start + means, count))
+            indices = np.arange(start * average, rows.stop * average)
+            # Several means fit in one batch, or one mean takes several batches.
+            pairs = (
+                self._sample_repeated(tensor, noise.keys_of(seed, indices[first : first + size]))
+                for first in range(0, len(indices), size)
+            )
+            if average == 1:
+                images, drawn = map(ops.convert_to_numpy, next(pairs))
+            else:
+                shape = (2, rows.stop - start, -1, *observed.shape)
+                # In float64, the mean of a known value is that very value.
+                total = sum(np.reshape(pair, shape).sum(axis=2, dtype=float) for pair in pairs)
+                images, drawn = np.asarray(total / average, np.float32)
+            yield rows, images, drawn
 
-    def checked_request(self, observed: ArrayLike, count: int, seed: int) -> np.ndarray:
-        """Returns `observed` as float32 [H, W, C], if this model can sample it."""
+    def check_draws(self, count: int, seed: int, average: int) -> None:
         check_integer(count, "count", 1, MAX_COUNT)
         check_integer(seed, "seed", 0, MAX_SEED)
+        check_integer(average, "average", 1, MAX_AVERAGE)
+        if average > 1 and self.codec.kind == "facies":
+            raise InputError(
+                "The mean of facies codes is no facies, so average must be 1. The probability "
+                "maps of pcgan sample summarise them."
+            )
+
+    def checked_observed(
+        self, observed: ArrayLike, name: str = "observed", mask_name: str | None = None
+    ) -> np.ndarray:
+        """Returns `observed` as float32 [H, W, C], if this model can sample it.
+
+        Errors call it `name`. A model of scattered pixels takes any layout, unless that came from
+        a mask, which `mask_name` then names.
+        """
+        if np.iscomplexobj(observed):
+            raise InputError(f"{name} is complex. Prepare k-space with kspace.as_observed.")
         observed = np.ma.filled(np.ma.asarray(observed, np.float32), np.nan)
         if observed.ndim == 2:
             observed = observed[..., None]
-        check_shape(observed.shape, self.sampler.observed_shape[1:], "observed")
-        self.check_size(*observed.shape[:2])
+        check_shape(observed.shape, self.sampler.observed_shape[1:], name)
+        height, width, _ = observed.shape
+        self.check_size(height, width)
         rejected = self.codec.domain.rejects(observed)
         if rejected.any():
             row, col, channel = np.argwhere(rejected)[0]
             raise InputError(
-                f"observed holds {observed[row, col, channel]:g} at row {row}, column {col}. "
+                f"{name} holds {observed[row, col, channel]:g} at row {row}, column {col}. "
                 f"Expected NaN for unknown, or {self.codec.domain.describe()}."
             )
         known = ~np.isnan(observed)
         if (partly := known.any(axis=-1) != known.all(axis=-1)).any():
             row, col = np.argwhere(partly)[0]
             raise InputError(
-                f"observed knows only some channels at row {row}, column {col}. Give all or none."
+                f"{name} knows only some channels at row {row}, column {col}. Give all or none."
             )
+        if mask_name or not isinstance(self.measurement, Pixels):
+            trained = self.provenance.image_size or (width, height)
+            check_mask(self.measurement, known[..., 0], trained, mask_name or f"The mask of {name}")
         return observed
 
     def check_size(self, height: int, width: int) -> None:
@@ -158,6 +201,12 @@ class Model:
 
         shapes = (self.sampler.observed_shape[1:], "float32"), ((None, 2), "uint32")
         return backend.compiled(sample, shapes, reads=self.generator.variables)
+
+
+def _usual_measurement(codec: Codec) -> Measurement:
+    if isinstance(codec, Coils):
+        return Mri(codec.acceleration)
+    return Pixels(facies=codec.kind == "facies")
 
 
 def load(model: str | PathLike[str]) -> Model:

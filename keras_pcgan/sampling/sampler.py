@@ -8,16 +8,17 @@ from keras import ops
 from keras_pcgan import backend
 from keras_pcgan.backend import Tensor
 from keras_pcgan.checks import checked_images
-from keras_pcgan.codecs import Codec
+from keras_pcgan.codecs import Codec, Coils
 from keras_pcgan.latent import Latent
-from keras_pcgan.measurements.pixels import Pixels, constraint_map
+from keras_pcgan.measurements import Measurement, Mri, fourier
+from keras_pcgan.measurements.pixels import constraint_map
 
 
 @dataclass(frozen=True)
 class Sampler:
     generator: keras.Model
     codec: Codec
-    measurement: Pixels
+    measurement: Measurement
     latent: Latent
 
     @property
@@ -30,37 +31,56 @@ class Sampler:
 
     def generate(self, y: Tensor, z: Tensor) -> Tensor:
         """The generator's own output, once y and z are checked."""
-        y = checked_images(y, self.y_shape, "y")
+        y = checked_images(y, self.y_shape, "y", bounded=self.measurement.pixelwise)
         return self.latent.generate(self.generator, y, self.latent.checked(z, y))
 
     def sample(self, observed: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
         """One sample for each row of `observed` [B, H, W, C], which is NaN where unknown.
 
         Returns the samples, and what they were before the known values were put back. Both are
-        in the user's units.
+        in the user's units. For MRI, `observed` is k-space and the samples are coil images.
         """
         known = ops.logical_not(ops.isnan(observed))
-        values = self._checked(ops.where(known, observed, self.codec.domain.low), known)
+        if isinstance(self.codec, Coils):
+            return self._reconstruct(self.codec, ops.where(known, observed, 0.0), known, keys)
+        values = ops.where(known, observed, self.codec.domain.low)
         y = constraint_map(self.codec.encode_known(values), known)
-        drawn = self.latent.generate(self.generator, y, self.latent.draw(keys, y))
+        drawn = self._draw(y, keys)
         image = self.codec.decode(self.measurement.put_back(drawn, y))
         # Encoding rounds and clips, so the exact values come from the user's own array.
         return ops.where(known, observed, image), self.codec.decode(drawn)
 
-    def _checked(self, values: Tensor, known: Tensor) -> Tensor:
-        domain = self.codec.domain
+    def checked(self, observed: Tensor) -> Tensor:
+        """Checks `observed` inside the graph, for an export, which has no `Model` to do it."""
+        domain, unknown = self.codec.domain, ops.isnan(observed)
+        values = ops.where(unknown, domain.low, observed)
         if domain.codes:
-            valid = ops.any(
-                ops.equal(values, ops.convert_to_tensor(domain.codes, "float32")), axis=-1
-            )
+            codes = ops.convert_to_tensor(domain.codes, "float32")
+            valid = ops.any(ops.equal(values, codes), axis=-1)
         else:
             lowest, highest = domain.accepted_range
             valid = ops.logical_and(values >= lowest, values <= highest)
-        values = backend.checked(
-            values, ops.all(valid), f"observed must hold NaN or {domain.describe()}."
+        observed = backend.checked(
+            observed, ops.all(valid), f"observed must hold NaN or {domain.describe()}."
         )
+        if self.measurement.pixelwise:
+            first, rule = unknown[..., :1], "A pixel of observed must be known in all its channels"
+        else:
+            first = unknown[:, :1, :, :1]
+            rule = "A column of observed must be known in all its rows and channels"
         return backend.checked(
-            values,
-            ops.all(ops.equal(known, known[..., :1])),
-            "A pixel of observed must be known in all its channels, or NaN in all of them.",
+            observed, ops.all(ops.equal(unknown, first)), f"{rule}, or NaN in all of them."
         )
+
+    def _reconstruct(
+        self, codec: Coils, kspace: Tensor, known: Tensor, keys: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        assert isinstance(self.measurement, Mri)
+        zero_filled = fourier.to_images(kspace)
+        level = codec.level(zero_filled)
+        drawn = level * self._draw(zero_filled / level, keys)
+        columns = fourier.starting_at(known[:, :1, :, :1], ops.shape(known)[2] // 2)[:, 0, :, 0]
+        return self.measurement.put_back(drawn, zero_filled, columns), drawn
+
+    def _draw(self, y: Tensor, keys: Tensor) -> Tensor:
+        return self.latent.generate(self.generator, y, self.latent.draw(keys, y))

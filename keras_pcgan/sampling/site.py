@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_pcgan.errors import InputError
+from keras_pcgan.formats.fastmri import SCAN_SUFFIXES
 from keras_pcgan.formats.geometry import Geometry, resolve_cell_size
 from keras_pcgan.formats.grids import read_grid
 from keras_pcgan.formats.pictures import read_picture
@@ -37,6 +38,11 @@ class Site:
 def read_site(model: Model, flags: SiteFlags) -> Site:
     domain, stated = model.codec.domain, model.provenance.cell_size
     if flags.observed:
+        if flags.observed.suffix.lower() in SCAN_SUFFIXES:
+            raise InputError(
+                f"{flags.observed} is HDF5, and only a model trained with --measurement mri "
+                "reconstructs scans."
+            )
         raster = read_grid(flags.observed, size=flags.grid)
         cell_size = resolve_cell_size(flags.cell_size or raster.cell_size or stated, stated)
         observed = _masked(raster.values.astype(np.float32), flags.mask)
@@ -48,6 +54,8 @@ def read_site(model: Model, flags: SiteFlags) -> Site:
         height, width, channels = observed.shape
         if channels == 1:  # A colour picture whose known pixels are all grey is read as grey.
             observed = observed.repeat(domain.channels, axis=-1)
+        mask_name = f"The mask {flags.mask}" if flags.mask else None
+        observed = model.checked_observed(observed, str(flags.observed), mask_name)
         return Site(Geometry(width, height, flags.origin, cell_size), observed)
 
     size = flags.grid or model.provenance.image_size
@@ -58,7 +66,8 @@ def read_site(model: Model, flags: SiteFlags) -> Site:
     geometry = Geometry(*size, flags.origin, cell_size)
     model.check_size(geometry.ny, geometry.nx)
     if flags.points is None:
-        return Site(geometry, np.full((geometry.ny, geometry.nx, domain.channels), np.nan, "f4"))
+        nothing = np.full((geometry.ny, geometry.nx, domain.channels), np.nan, np.float32)
+        return Site(geometry, model.checked_observed(nothing, "--grid"))
     wells = read_wells(
         flags.points,
         geometry,
@@ -66,7 +75,7 @@ def read_site(model: Model, flags: SiteFlags) -> Site:
         value_column=flags.value_column,
         drop_outside=flags.drop_outside,
     )
-    return Site(geometry, wells.observed, wells.notes)
+    return Site(geometry, model.checked_observed(wells.observed, "--grid"), wells.notes)
 
 
 def _masked(values: np.ndarray, path: Path | None) -> np.ndarray:

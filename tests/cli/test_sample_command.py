@@ -4,9 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny
+import tiny_scans
 from PIL import Image
 
 import keras_pcgan
+from keras_pcgan import kspace
 from keras_pcgan.formats.grids import read_grid
 from keras_pcgan.sampling.model import Provenance
 
@@ -21,6 +23,8 @@ def models(tmp_path_factory):
     facies.provenance = Provenance((32, 32), cell_size=(10.0, 10.0))
     facies.save(folder / "<b>x.keras")
     tiny.model("colour").save(folder / "colour.keras")
+    tiny.inpainter().save(folder / "box.keras")
+    tiny.mri_model().save(folder / "mri.keras")
     return folder
 
 
@@ -68,12 +72,79 @@ def test_a_mask_says_which_pixels_of_a_picture_to_draw(sample):
     assert "turned.png has 18 × 20" in sample("--observed photo.png --mask turned.png", 2, "colour")
 
 
+@pytest.fixture
+def photo(sample):
+    """A photo, a mask, an inverted one, and scans, in the folder where commands run."""
+    pixels = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
+    hole = np.pad(np.ones((8, 8), bool), 4)
+    for name, values in {"photo": pixels, "hole": hole, "inverted": ~hole}.items():
+        Image.fromarray(values).save(f"{name}.png")
+    full = tiny_scans.slices()
+    tiny_scans.write(Path("full.h5"), kspace=full)
+    tiny_scans.write(Path("scan.h5"), kspace=full * tiny_scans.columns(24))
+    tiny_scans.write(Path("masked.h5"), kspace=full, mask=tiny_scans.columns(24))
+    tiny_scans.write(Path("dense.h5"), kspace=full, mask=np.arange(24) % 2 == 0)
+    tiny_scans.write(Path("single.h5"), kspace=full[:, 0])
+    return pixels
+
+
+def test_a_hole_is_completed_and_every_other_pixel_stays(sample, photo):
+    sample("--observed photo.png --mask hole.png --count 2 --average 3", model="box")
+    first, second = (np.asarray(Image.open(f"out/png/realisation_{i}.png")) for i in range(2))
+    hole = np.asarray(Image.open("hole.png"))
+    assert (first[~hole] == photo[~hole]).all() and (first[hole] != second[hole]).any()
+    np.testing.assert_array_equal(np.load("out/maps/std.npy").any(axis=-1), hole)
+    page = Path("out/report.html").read_text()
+    assert "mean of 3 samples" in page and "Cross-validation" not in page
+
+
+def test_a_scan_is_reconstructed_slice_by_slice(sample, photo, models):
+    assert "from 48 to 24 rows" in sample("--observed scan.h5 --count 3 --format tiff", model="mri")
+    volume = np.load("out/samples.npy")
+    assert volume.shape == (3, 2, 24, 24, 1)
+    np.testing.assert_allclose(np.load("out/maps/mean.npy"), volume.mean(axis=0), rtol=1e-5)
+    tiff = read_grid(Path("out/tiff/realisation_2_slice_1.tif"))
+    np.testing.assert_array_equal(tiff.values, volume[2, 1])
+
+    values = kspace.resized(tiny_scans.slices()[1].transpose(1, 2, 0), 24, 24)
+    observed = kspace.as_observed(values, tiny_scans.columns(24), 2, 4)
+    expected = kspace.magnitude(keras_pcgan.load(models / "mri.keras").sample(observed, 3))
+    np.testing.assert_allclose(volume[:, 1], expected, atol=1e-5 * expected.max())
+    sample("--observed masked.h5 --count 3 --slice 1", model="mri")
+    np.testing.assert_array_equal(np.load("out/samples.npy"), volume[:, 1])
+
+
+def test_a_fully_sampled_scan_is_undersampled_first(sample, photo):
+    assert "to 6 of its 24 columns" in sample("--observed full.h5 --count 2", model="mri")
+    assert np.load("out/maps/std.npy").min() > 0
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "message"),
+    [
+        ("box", "--observed photo.png --mask inverted.png", "inverted.png is unlike"),
+        ("box", "--count 1", "Give --observed PICTURE"),
+        ("box", "--observed scan.h5", "--measurement mri"),
+        ("colour", "--observed photo.png --mask hole.png", "hole.png is unlike"),
+        ("mri", "--observed photo.png", "photo.png as a whole HDF5 file"),
+        ("mri", "--observed dense.h5", "dense.h5 is unlike"),
+        ("mri", "--observed single.h5", "single.h5 has 1 coil"),
+        ("mri", "--observed scan.h5 --slice 2", "--slice must be a whole number from 0 to 1"),
+        ("mri", "--observed scan.h5 --mask hole.png", "--mask has no effect"),
+    ],
+)
+def test_what_a_model_was_not_trained_for_is_refused(sample, photo, model, flags, message):
+    assert message in sample(flags, 2, model)
+    assert not Path("out").exists()
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
         ("--points wells.csv", "needs --grid"),
         ("--points wells.csv --grid 30,20 --cell_size 10,10", "--drop_outside"),
         (f"{SITE} --cell_size 25,25", "contradicts the training image"),
+        ("--average 4", "no facies"),
         (f"{SITE} --format jpeg", "gslib, tiff, png"),
         ("--grid 20000,20000", "16,384"),
         ("--grid 8000,8000 --count 1000000", "GB"),

@@ -85,6 +85,20 @@ def test_converting_needs_no_tensorflow_and_a_cache_hit_no_tfds(data_dir):
     assert imported == [[b"tensorflow_datasets"], []]
 
 
+def test_the_cache_alone_is_enough_unless_it_holds_two_such_sets(data_dir):
+    def convert(seed):
+        stage("cifar10", data_dir, COUNTS, seed)
+        fingerprint = open_tfds("cifar10")["test"].fingerprint
+        shutil.rmtree(data_dir)
+        return fingerprint
+
+    assert convert(0) == open_tfds("cifar10")["test"].fingerprint
+    assert not data_dir.exists()
+    convert(1)
+    with pytest.raises(InputError, match="offline"):
+        open_tfds("cifar10")
+
+
 @pytest.mark.parametrize("pattern", ["*-train.tfrecord-*", "dataset_info.json"])
 def test_a_truncated_tfds_file_names_its_folder(data_dir, pattern):
     stage("cifar10", data_dir, COUNTS)

@@ -122,7 +122,7 @@ def _palette(sample_set: SampleSet, key: str) -> Palette:
 
 def _is_marked(sample_set: SampleSet) -> bool:
     """Markers would hide a small picture, or a grid that is densely known."""
-    return sample_set.kind != "picture" and 0 < sample_set.well_count <= MOST_MARKERS
+    return sample_set.well_name == "well" and 0 < sample_set.well_count <= MOST_MARKERS
 
 
 def _markers(sample_set: SampleSet, palette: Palette | None) -> Wells | None:

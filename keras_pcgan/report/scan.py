@@ -1,0 +1,104 @@
+"""The report on the reconstructions of an MRI scan."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.metrics.distortion import psnr
+from keras_pcgan.report.charts import style
+from keras_pcgan.report.colours import Palette, scaled
+from keras_pcgan.report.page import Gallery, Panel, Picture, counted, encode_png, write_page
+from keras_pcgan.report.sheets import draw_sheet, thinned
+
+SHOWN_SLICES = 48
+
+
+@dataclass(frozen=True)
+class Reconstructions:
+    """Coil-combined magnitudes in the scanner's units, each [slices, H, W, 1]."""
+
+    title: str
+    facts: dict[str, str]
+    notes: tuple[str, ...]
+    slices: range
+    samples: np.ndarray  # With a first axis over the realisations; may be memory-mapped.
+    mean: np.ndarray
+    std: np.ndarray
+    zero_filled: np.ndarray
+    truth: np.ndarray | None
+
+
+def write_scan_report(folder: Path, scan: Reconstructions) -> None:
+    """Writes `report.html`, and the middle slice as `realisations.png`, `mean.png`, `std.png`."""
+    middle = len(scan.slices) // 2
+    geometry, grey = Geometry(*scan.mean.shape[2:0:-1]), _up_to_nearly_all("gray", scan.mean)
+    spread = _up_to_nearly_all("magma", scan.std)
+    grids = {"Zero-filled": scan.zero_filled[middle]}
+    if scan.truth is not None:
+        grids["Fully sampled"] = scan.truth[middle]
+    for number, sample in enumerate(scan.samples[: 6 - len(grids), middle], 1):
+        grids[f"Realisation {number}"] = sample
+    with style():
+        sheets = {
+            "realisations": draw_sheet(grids, geometry, grey, None, 3.2, 3),
+            "mean": draw_sheet({"Mean": scan.mean[middle]}, geometry, grey, None, 3.6),
+            "std": draw_sheet(
+                {"Standard deviation": scan.std[middle]}, geometry, spread, None, 3.6
+            ),
+        }
+    for name, png in sheets.items():
+        (folder / f"{name}.png").write_bytes(png)
+
+    sheet, *maps = (Picture(png, f"{name}.png") for name, png in sheets.items())
+    panels = [
+        Panel(
+            "Realisations",
+            f"Slice {scan.slices[middle]}, as coil-combined magnitudes. The run drew "
+            f"{counted(len(scan.samples), 'realisation')}, each of which agrees with every "
+            "measured value of every virtual coil.",
+            galleries=[Gallery([sheet], 1)],
+        ),
+        Panel(
+            "Maps",
+            "The mean is closer to the truth than any one realisation, and smoother. Where the "
+            "standard deviation is high, the detail comes from the model and not from the scan. "
+            "It can be low and still wrong on anatomy unlike the training data.",
+            galleries=[Gallery(maps, 2)],
+            facts=_distortion(scan),
+        ),
+    ]
+    if len(scan.slices) > 1:
+        panels.append(_slices_panel(scan, grey, spread))
+    write_page(folder / "report.html", scan.title, scan.facts, scan.notes, panels)
+
+
+def _distortion(scan: Reconstructions) -> dict[str, str]:
+    """As in fastMRI, the peak is that of the whole volume."""
+    if scan.truth is None or not scan.truth.any():
+        return {}
+    estimates = {
+        "zero filling": scan.zero_filled,
+        "a realisation": scan.samples[0],
+        "the mean": scan.mean,
+    }
+    return {
+        f"Median PSNR of {name}": f"{np.median(psnr(scan.truth, volume, scan.truth.max())):.1f} dB"
+        for name, volume in estimates.items()
+    }
+
+
+def _slices_panel(scan: Reconstructions, grey: Palette, spread: Palette) -> Panel:
+    pictures = []
+    for place in range(0, len(scan.slices), -(-len(scan.slices) // SHOWN_SLICES)):
+        mean, std = (thinned(volume[place], 400) for volume in (scan.mean, scan.std))
+        rgb = np.concatenate([grey.paint(mean), spread.paint(std)], axis=1)
+        caption = f"Slice {scan.slices[place]}"
+        pictures.append(Picture(encode_png(rgb), caption, aspect=rgb.shape[0] / rgb.shape[1]))
+    text = "The mean and the standard deviation, on the scales above. Each slice is drawn alone."
+    return Panel("Slices", text, galleries=[Gallery(pictures, 4)])
+
+
+def _up_to_nearly_all(colormap: str, volume: np.ndarray) -> Palette:
+    return scaled(colormap, 0, float(np.percentile(thinned(volume, 128), 99.8)))
