@@ -28,7 +28,7 @@ _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 2
 
 
 def _max_pool(maps: Tensor) -> Tensor:
-    return ops.max_pool(maps, 2)
+    return ops.max_pool(maps, 2, strides=2)
 
 
 class Trunk:

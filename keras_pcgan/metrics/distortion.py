@@ -43,5 +43,5 @@ def _checked_peaks(real: np.ndarray, estimate: np.ndarray, peak: ArrayLike) -> n
         )
     peaks = np.asarray(peak, np.float64)
     if peaks.shape not in ((), (len(real),)) or not np.all(peaks > 0):
-        raise InputError(f"peak must be a positive number, or one for each image, but is {peak}.")
+        raise InputError(f"peak must be a positive number, or one for each image, but is {peaks}.")
     return np.broadcast_to(peaks, len(real))
