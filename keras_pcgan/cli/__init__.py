@@ -6,10 +6,16 @@ Flags are parsed before anything slow is imported, so help and typing errors com
 import sys
 from collections.abc import Sequence
 
-from keras_pcgan.cli import export, sample, train
-from keras_pcgan.errors import DivergenceError, InputError, look_up
+from keras_pcgan.cli import evaluate, export, sample, sweep, train
+from keras_pcgan.errors import InputError, TrainingError, look_up
 
-COMMANDS = {"train": train.COMMAND, "export": export.COMMAND, "sample": sample.COMMAND}
+COMMANDS = {
+    "train": train.COMMAND,
+    "export": export.COMMAND,
+    "sample": sample.COMMAND,
+    "evaluate": evaluate.COMMAND,
+    "sweep": sweep.COMMAND,
+}
 _HELP = {"-h", "-help", "--help"}
 
 
@@ -24,16 +30,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(command.help(name))
             return 0
         return command.run(command.parse(flags))
-    except (InputError, OSError, DivergenceError) as error:
+    except (InputError, OSError, TrainingError) as error:
         print(f"Error: {error}", file=sys.stderr)
-        return 1 if isinstance(error, DivergenceError) else 2
+        return 1 if isinstance(error, TrainingError) else 2
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
 
 
 def _overview() -> str:
-    rows = "\n".join(f"  {name:8}{command.summary}" for name, command in COMMANDS.items())
+    rows = "\n".join(f"  {name:10}{command.summary}" for name, command in COMMANDS.items())
     return (
         "Draws many realistic images that agree with a few known pixels.\n\n"
         f"Usage: pcgan COMMAND [FLAGS]\n\n{rows}\n\n`pcgan COMMAND --help` lists its flags."

@@ -34,6 +34,9 @@ class Cases:
     def __len__(self) -> int:
         return len(self.x)
 
+    def first(self, count: int) -> "Cases":
+        return Cases(self.x[:count], self.y[:count], self.drawn[:, :count], self.samples[:, :count])
+
     def generated(self, put_back: bool) -> np.ndarray:
         return self.samples if put_back else self.drawn
 

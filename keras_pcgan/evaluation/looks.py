@@ -23,6 +23,11 @@ def pictures(codec: Codec, images: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return 2 * views / np.where(peaks > 0, peaks, 1) - 1
 
 
+def measured_pictures(codec: Codec, cases: Cases) -> np.ndarray:
+    """y as pictures. For facies it is one already: a view would give unknown cells a facies."""
+    return cases.y if codec.kind == "facies" else pictures(codec, cases.y, cases.x)
+
+
 class Fid:
     """Eq. 15. `put_back` says whether samples are judged with their measured values put back."""
 
@@ -62,11 +67,8 @@ class ConditionalFid:
         self._joint = Moments(3 * extractor.size)
 
     def add(self, cases: Cases) -> None:
-        real, drawn, measured = (
-            pictures(self.codec, images, cases.x) for images in (cases.x, cases.samples[0], cases.y)
-        )
-        if self.codec.kind == "facies":
-            measured = cases.y  # Its view would give unknown cells a facies.
+        real, drawn = (pictures(self.codec, x, cases.x) for x in (cases.x, cases.samples[0]))
+        measured = measured_pictures(self.codec, cases)
         self._joint.add(np.hstack([self.extractor(part) for part in (real, drawn, measured)]))
 
     def result(self) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from keras_pcgan.data.images import Images, set_aside_maps
+from keras_pcgan.data.images import Images, set_aside, set_aside_maps
 from keras_pcgan.errors import InputError
 from keras_pcgan.evaluation.cases import CaseStream
 from keras_pcgan.measurements import Measurement, Pixels
@@ -34,7 +34,11 @@ class Protocol:
             measurement = replace(measurement, density=density or measurement.density, varied=False)
         elif density:
             raise InputError("--density has no effect on this model's measurement. Leave it out.")
-        real, sources = (split, split) if posterior or len(split) < 2 else set_aside_maps(split)
+        if posterior or len(split) < 2:
+            # Shuffled, so that the first few cases are not all slices of one volume.
+            real = sources = set_aside(split, 0)[0]
+        else:
+            real, sources = set_aside_maps(split)
         return cls(model, sources, real, measurement, posterior)
 
     def stream(self, count: int, samples_each: int) -> CaseStream:

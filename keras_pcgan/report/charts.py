@@ -2,12 +2,14 @@
 
 import io
 from contextlib import AbstractContextManager
+from typing import Literal
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from keras_pcgan.report.page import Picture
 
@@ -51,6 +53,16 @@ def new_chart(x_label: str, y_label: str, size: tuple[float, float]) -> Axes:
     axes.xaxis.set_label_coords(0.5, -0.27 / (height - 0.62))
     axes.yaxis.set_label_coords(-0.6 / (width - 1.0), 0.5)
     return axes
+
+
+def log_scale(axes: Axes, name: Literal["x", "y"]) -> None:
+    """With plain labels, since the style leaves Matplotlib's formulas unparsed."""
+    axes.set(**{f"{name}scale": "log"})
+    axis = axes.xaxis if name == "x" else axes.yaxis
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
 
 
 def chart_picture(axes: Axes, caption: str) -> Picture:

@@ -11,6 +11,8 @@ import jinja2
 import numpy as np
 from PIL import Image
 
+REPORT = "report.html"
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -31,6 +33,15 @@ class Gallery:
     pictures: Sequence[Picture]
     columns: int
     title: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each row starts with its label."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -58,6 +69,7 @@ class Panel:
     galleries: Sequence[Gallery] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
     small_print: Sequence[str] = ()
+    tables: Sequence[Table] = ()
 
 
 def encode_png(rgb: np.ndarray) -> bytes:
@@ -69,6 +81,20 @@ def encode_png(rgb: np.ndarray) -> bytes:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float | None) -> str:
+    """Four significant digits, or a dash for a number that is missing."""
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def as_text(table: Table) -> list[str]:
+    """The header and the rows in aligned columns, for a terminal."""
+    lines = [table.header, *table.rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(map(str.rjust, line, widths)) for line in lines]
 
 
 def write_page(

@@ -11,20 +11,27 @@ from keras_pcgan.files import parse_json, staging_folder, write_json
 SUMMARY = "summary.json"
 
 
+def check_outputs(folder: Path, main_files: Iterable[str], summary_name: str) -> set[str]:
+    """Refuses a folder in which `main_files` belong to someone else. Returns the files of ours."""
+    if folder.is_file():
+        raise InputError(f"--out_dir must be a folder, but {folder} is a file.")
+    record = folder / summary_name
+    ours = set(parse_json(record.read_bytes(), record)["files"]) if record.exists() else set()
+    _refuse_foreign(folder, set(main_files) - ours)
+    return ours
+
+
 @contextmanager
 def replacing_outputs(
-    folder: Path, main_files: Iterable[str]
+    folder: Path, main_files: Iterable[str], summary_name: str = SUMMARY
 ) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Yields where to write, and a summary to fill. Both reach `folder` only if all goes well.
 
     The summary lists the files, which is how the next run knows them for ours. `main_files` are
-    checked before the work starts.
+    checked before the work starts. Each command has its own `summary_name`, so that none replaces
+    another's files.
     """
-    if folder.is_file():
-        raise InputError(f"--out_dir must be a folder, but {folder} is a file.")
-    record = folder / SUMMARY
-    ours = set(parse_json(record.read_bytes(), record)["files"]) if record.exists() else set()
-    _refuse_foreign(folder, set(main_files) - ours)
+    ours, record = check_outputs(folder, main_files, summary_name), folder / summary_name
     summary: dict[str, Any] = {}
     with staging_folder(folder) as staged:
         yield staged, summary
@@ -49,6 +56,6 @@ def _refuse_foreign(folder: Path, names: set[str]) -> None:
     for name in sorted(names):
         if (folder / name).exists():
             raise InputError(
-                f"{folder / name} was not written by pcgan sample, and would be overwritten. "
+                f"{folder / name} was not written by this command, and would be overwritten. "
                 "Move it, or choose another --out_dir."
             )

@@ -1,0 +1,58 @@
+"""How many cases each score gets.
+
+The defaults depend on the data alone, never on the model, so that models compare on equal terms.
+"""
+
+import math
+from dataclasses import dataclass
+
+from keras_pcgan.evaluation.protocol import Protocol
+from keras_pcgan.features import EXTRACTORS
+from keras_pcgan.metrics.frechet import samples_needed
+
+POSTERIOR_SAMPLES = 32
+
+_PIXELS = 2**22
+_FEWEST, _MOST = 32, 5_000
+# The most that we spend unasked on reaching an FID: some minutes on two cores.
+_FID_FLOPS = 2e13
+_FEWEST_REPEATED, _FEWEST_PERCEPTUAL = 8, 4
+
+
+@dataclass(frozen=True)
+class Counts:
+    """`cases` get one sample each, to set against `real` images.
+
+    The first `repeated_cases` also get `samples_each`, and the first `perceptual_cases` of those
+    go through LPIPS and DISTS.
+    """
+
+    cases: int
+    real: int
+    repeated_cases: int
+    samples_each: int
+    perceptual_cases: int
+
+    @classmethod
+    def of(cls, protocol: Protocol, extractor: str | None, wanted: int | None) -> "Counts":
+        """`wanted` is `--count`. Costly scores grow with it even where the split caps `cases`."""
+        at_hand = len(protocol.real)
+        usual = min(max(_PIXELS // math.prod(protocol.real.shape), _FEWEST), _MOST)
+        cases = wanted or min(max(usual, _affordable_fid(protocol, extractor)), at_hand)
+        if protocol.posterior:
+            cases = min(cases, at_hand)
+        repeated = min(cases, max(_FEWEST_REPEATED, (wanted or usual) // 8))
+        perceptual = min(repeated, max(_FEWEST_PERCEPTUAL, (wanted or usual) // 64))
+        if protocol.posterior:
+            return cls(cases, cases, repeated, POSTERIOR_SAMPLES, perceptual)
+        return cls(cases, min(cases, at_hand), repeated, 2, 0)
+
+
+def _affordable_fid(protocol: Protocol, extractor: str | None) -> int:
+    """The cases that an FID needs, or 0 if they are too costly or more than there are."""
+    if extractor is None:
+        return 0
+    row = EXTRACTORS[extractor]
+    needed = samples_needed(row.size)
+    affordable = 2 * needed * row.flops(*protocol.real.shape) <= _FID_FLOPS
+    return needed if affordable and needed <= len(protocol.real) else 0

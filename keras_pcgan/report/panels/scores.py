@@ -1,0 +1,151 @@
+"""An evaluation's numbers, in the columns of the two papers."""
+
+from typing import Any
+
+from keras_pcgan.report.page import Panel, Table, Verdict, as_text, counted, figure
+
+Metrics = dict[str, Any]
+
+LABELS = {
+    "cfid": "CFID",
+    "fid": "FID",
+    "mse": "MSE",
+    "mse_per_image": "MSE per image",
+    "satisfied": "Satisfied",
+    "specks": "Specks",
+    "hog": "HOG",
+    "lbp": "LBP, radius 1",
+    "lbp2": "LBP, radius 2",
+    "connectivity": "Connectivity gap",
+    "diversity": "Diversity",
+    "psnr": "PSNR",
+    "ssim": "SSIM",
+    "lpips": "LPIPS",
+    "dists": "DISTS",
+    "seconds_for_4": "Time for 4, s",
+    "psnr_y": "PSNR of y",
+    "ssim_y": "SSIM of y",
+    "std": "Standard deviation",
+    "spread_db": "E₈/E₁ less theory, dB",
+}
+_CONSTRAINTS = ("mse", "mse_per_image", "satisfied", "specks")
+_LOOKS = ("hog", "lbp", "lbp2", "connectivity", "diversity")
+_POSTER = ("cfid", "fid", "psnr", "ssim", "lpips", "dists", "seconds_for_4")
+_SPREAD = ("psnr_y", "ssim_y", "std", "spread_db")
+# How close to theory rcGAN's authors ask E₈/E₁ to be.
+_SPREAD_TOLERANCE_DB = 0.25
+
+
+def label(name: str) -> str:
+    return LABELS.get(name, name.replace("_", " ").capitalize())
+
+
+def facts(metrics: Metrics) -> dict[str, str]:
+    rows = {
+        "Objective": metrics["objective"],
+        "Weights": _weights(metrics),
+        "Chosen as": metrics["chosen_as"],
+    }
+    return {name: text for name, text in rows.items() if text} | data_facts(metrics)
+
+
+def data_facts(metrics: Metrics) -> dict[str, str]:
+    counts, measurement = metrics["counts"], metrics["measurement"]
+    known = f", {100 * measurement['density']:g}% known" if "density" in measurement else ""
+    part = "all of it" if metrics["split"] == "all" else f"{metrics['split']} split"
+    rows = {
+        "Data": f"{metrics['data']}, {part}",
+        "Measurement": measurement["name"] + known,
+        "Cases": f"{counts['cases']:,}, against {counted(counts['real'], 'real image')}",
+    }
+    return rows | ({"FID features": metrics["features"]} if metrics["features"] else {})
+
+
+def summary_lines(metrics: Metrics) -> list[str]:
+    """The facts and the tables, for a terminal."""
+    lines = [f"{name}: {text}" for name, text in facts(metrics).items()]
+    for table in _own_tables(metrics):
+        lines += ["", *as_text(Table(table.title, table.header[1:], [table.rows[0][1:]]))]
+    return [*lines, "", *missing_scores(metrics)]
+
+
+def scores_panel(metrics: Metrics) -> Panel:
+    counts = metrics["counts"]
+    repeated = f"{counts['samples_each']} samples for each of {counts['repeated_cases']:,} cases"
+    if metrics["posterior"]:
+        text = (
+            "Samples have their measured values put back. PSNR, SSIM, LPIPS and DISTS are those of "
+            "the mean of P samples, each at its best P. Higher is better for the first two only."
+        )
+        sizes = f"PSNR, SSIM and the spread come from {repeated}"
+        if metrics["lpips"] is not None:
+            sizes += f", and LPIPS and DISTS from {counts['perceptual_cases']:,} of those"
+    else:
+        text = (
+            "These score the generator's own output, before known values are put back. MSE is per "
+            "known value, on a scale of −1 to 1. A value is satisfied if its squared error is "
+            "below 0.1. Specks is how much more known pixels stand out from their neighbours than "
+            "in real images. Lower is better, except for Satisfied and Diversity."
+        )
+        sizes = f"Diversity comes from {repeated}"
+    return Panel(
+        "Scores",
+        text,
+        verdict=_spread_verdict(metrics["spread_db"]) if metrics["posterior"] else None,
+        tables=[*_own_tables(metrics), *_validation_tables(metrics)],
+        small_print=[
+            *missing_scores(metrics),
+            f"{sizes}. FID and CFID compare only at the same features and number of cases.",
+        ],
+    )
+
+
+def _own_tables(metrics: Metrics) -> list[Table]:
+    where = {"all": "Whole data"}.get(metrics["split"], f"{metrics['split'].capitalize()} split")
+    groups = {"constraints": _CONSTRAINTS, "looks": ("fid", *_LOOKS)}
+    if metrics["posterior"]:
+        groups = {"the poster's columns": _POSTER, "y itself, and the spread": _SPREAD}
+        groups["looks"] = _LOOKS
+    tables = []
+    for title, names in groups.items():
+        shown = [name for name in names if name in metrics]
+        row = [_weights(metrics) or "This model", *(_cell(metrics, name) for name in shown)]
+        tables.append(Table(f"{where}: {title}", ["", *map(label, shown)], [row]))
+    return tables
+
+
+def _validation_tables(metrics: Metrics) -> list[Table]:
+    columns = metrics["validation"]
+    if not columns or metrics["posterior"]:
+        return []
+    names = [" ".join(LABELS.get(word, word) for word in key.split("_")) for key in columns]
+    header = ["", *(name[0].upper() + name[1:] for name in names)]
+    row = ["Over all validations", *map(figure, columns.values())]
+    return [Table("Validation split during training: the paper's columns", header, [row])]
+
+
+def _cell(metrics: Metrics, name: str) -> str:
+    if name == "satisfied":
+        return f"{metrics[name]:.1%}"
+    best = metrics.get("best_average", {}).get(name)
+    return figure(metrics[name]) + (f" (P = {best})" if best else "")
+
+
+def _weights(metrics: Metrics) -> str | None:
+    step, epoch = metrics["step"], metrics["epoch"]
+    return step and f"Step {step:,}" + (f", epoch {figure(round(epoch, 2))}" if epoch else "")
+
+
+def missing_scores(metrics: Metrics) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for name, why in metrics["missing"].items():
+        names.setdefault(why["reason"], []).append(label(name))
+    return [f"No {' or '.join(labels)}. {reason}" for reason, labels in names.items()]
+
+
+def _spread_verdict(excess: float) -> Verdict:
+    reason = f"E₈/E₁ is {excess:+.2f} dB from that of true posterior samples."
+    if abs(excess) <= _SPREAD_TOLERANCE_DB:
+        return Verdict("good", "The samples vary as much as they should", reason)
+    tone = "unsure" if abs(excess) <= 2 * _SPREAD_TOLERANCE_DB else "bad"
+    return Verdict(tone, f"The samples vary too {'little' if excess > 0 else 'much'}", reason)
