@@ -61,7 +61,7 @@ def open_scan(path: Path) -> Scan:
         slices, coils, readout, phase = _checked_shape(kspace, path)
         rows = [_finite(kspace[i, ..., readout // 2, :], path, i) for i in range(slices)]
         central_rows = np.reshape(rows, (slices * coils, phase))
-        measured = central_rows.any(axis=0)
+        measured = np.count_nonzero(central_rows, axis=0) > 0
         if "mask" in set(file):
             measured &= _mask(_dataset(file, "mask", path), phase, path)
     if not measured.any():

@@ -43,8 +43,11 @@ def starting_at(values: Tensor, column: Tensor) -> Tensor:
 
 
 def _split(images: Tensor) -> Spectra:
-    rows = ops.swapaxes(images, -1, -2)
-    return rows[..., 0::2, :], rows[..., 1::2, :]
+    *stack, width, channels = ops.shape(images)
+    # TensorFlow takes several times as long over strided slices.
+    rows = ops.reshape(ops.swapaxes(images, -1, -2), (*stack, channels // 2, 2, width))
+    real, imaginary = ops.unstack(rows, axis=-2)
+    return real, imaginary
 
 
 def _inverse(real: Tensor, imaginary: Tensor) -> Tensor:

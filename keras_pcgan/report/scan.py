@@ -33,7 +33,9 @@ class Reconstructions:
 def write_scan_report(folder: Path, scan: Reconstructions) -> None:
     """Writes `report.html`, and the middle slice as `realisations.png`, `mean.png`, `std.png`."""
     middle = len(scan.slices) // 2
-    geometry, grey = Geometry(*scan.mean.shape[2:0:-1]), _up_to_nearly_all("gray", scan.mean)
+    _, height, width, _ = scan.mean.shape
+    geometry = Geometry(width, height)
+    grey = _up_to_nearly_all("gray", scan.mean if scan.truth is None else scan.truth)
     spread = _up_to_nearly_all("magma", scan.std)
     grids = {"Zero-filled": scan.zero_filled[middle]}
     if scan.truth is not None:

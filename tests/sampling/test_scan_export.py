@@ -25,6 +25,11 @@ def test_each_row_is_what_the_model_draws_from_its_kspace(model, signatures):
         np.testing.assert_allclose(image, expected, atol=1e-5 * expected.max())
 
 
+def test_the_warm_up_request_with_nothing_measured_is_answered(signatures):
+    nothing = np.full((1, 64, 64, 4), np.nan, "f4")
+    assert np.isfinite(signatures["sample"](observed=nothing, seed=np.int64([0]))["image"]).all()
+
+
 def test_y_is_unbounded(model, signatures):
     y = np.full((1, 8, 8, 4), 7, "f4")
     z = np.zeros((1, *model.latent.shape_for(8, 8)), "f4")
