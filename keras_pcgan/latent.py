@@ -10,6 +10,7 @@ from keras_pcgan import backend, noise
 from keras_pcgan.backend import Tensor
 from keras_pcgan.checks import check_shape
 from keras_pcgan.errors import InputError, look_up
+from keras_pcgan.networks.fast import accelerated
 
 _STRIDES = (8, 16, 4, 32, 2, 64, 1)
 _PROBE_SIDE = 256
@@ -73,11 +74,12 @@ class Latent:
         batch, height, width, _ = ops.shape(y)
         if self.stride:
             y = ops.pad(y, [[0, 0], [0, -height % self.stride], [0, -width % self.stride], [0, 0]])
-        if y.shape[0] in (None, 1):
+        if y.shape[0] in (None, 1) and keras.config.backend() == "tensorflow":
             # TensorFlow 2.22's oneDNN is hundreds of times slower on a lone image than on two.
             rows = ops.minimum(ops.arange(ops.maximum(batch, 2)), batch - 1)
             y, z = (ops.take(array, rows, axis=0) for array in (y, z))
-        return ops.cast(generator([y, z], training=training), "float32")[:batch, :height, :width]
+        image = accelerated(generator)([y, z], training=training)
+        return ops.cast(image, "float32")[:batch, :height, :width]
 
     def generate_each(
         self, generator: keras.Model, y: Tensor, keys: Tensor, count: int, training: bool

@@ -64,28 +64,35 @@ class Pixels:
     def put_back(self, image: Tensor, y: Tensor) -> Tensor:
         """Makes `image` agree with y, moving the neighbours along so that no speck is left."""
         mask = known(y)
-        crowding = ops.maximum(_spread(mask[..., :1]), 1.0)
+        share = 1 / ops.maximum(_spread(mask[..., :1]), _BELL_PEAK**2)
         for _ in range(_BLEND_PASSES):
-            image = image + _spread(mask * self._shortfall(image, y)) / crowding
+            image = image + _spread(self._shortfall(image, y, mask)) * share
         image = ops.clip(image, -1.0, 1.0)
-        wrong = image * y <= 0 if self.facies else True
-        return ops.where(ops.logical_and(mask > 0, wrong), y, image)
+        wrong = ops.logical_and(mask > 0, image * y <= 0) if self.facies else mask > 0
+        return ops.where(wrong, y, image)
 
-    def _shortfall(self, image: Tensor, y: Tensor) -> Tensor:
+    def _shortfall(self, image: Tensor, y: Tensor, mask: Tensor) -> Tensor:
         if not self.facies:
-            return y - image
+            return y - mask * image
         depth = -image * y
         return y * ops.where(depth >= 0, (1 + _FACIES_OVERSHOOT) * depth + _FACIES_MARGIN, 0.0)
 
 
 def _spread(points: Tensor) -> Tensor:
-    """Puts a bell of each pixel's own height around it.
+    """Puts a bell around each pixel, _BELL_PEAK² times as high as its value.
 
     On so few channels, shifted sums are several times faster than a convolution.
     """
     radius = sum(_BELL_SHIFTS) // 2
     total = ops.pad(points, [[0, 0], [radius, radius], [radius, radius], [0, 0]])
     for shift in _BELL_SHIFTS:
-        total = total[:, shift:] + total[:, :-shift]
-        total = total[:, :, shift:] + total[:, :, :-shift]
-    return total / _BELL_PEAK**2
+        for axis in (1, 2):
+            total = _shifted_sum(total, shift, axis)
+    return total
+
+
+def _shifted_sum(x: Tensor, shift: int, axis: int) -> Tensor:
+    # Not by indexing, which TensorFlow differentiates ten times more slowly.
+    sizes, starts = list(ops.shape(x)), [0] * 4
+    sizes[axis], starts[axis] = sizes[axis] - shift, shift
+    return ops.slice(x, starts, sizes) + ops.slice(x, [0] * 4, sizes)

@@ -7,7 +7,15 @@ import keras
 from keras import layers, ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.networks.layers import KNOWN_GAIN, LEAK, Shape, discriminator_inputs, scaled
+from keras_pcgan.networks.blocks import blocks, conv, scale_up
+from keras_pcgan.networks.layers import (
+    KNOWN_GAIN,
+    Shape,
+    discriminator_inputs,
+    join,
+    scaled,
+    to_image,
+)
 
 
 def generator(
@@ -22,56 +30,38 @@ def generator(
     z = keras.Input((None, None, 32 if smooth else 96), name="z")
     fine, middle, coarse = (scaled(units, width) for units in (32 if smooth else 48, 48, 64))
 
-    quarter = layers.Conv2D(fine, 3, padding="same")(ops.space_to_depth(_with_mask(y), 4))
-    eighth = _conv(quarter, middle, stride=2)
-    eighth = _conv(ops.concatenate([eighth, ops.depth_to_space(z, 2)], -1), middle, kernel=1)
-    x = _blocks(_conv(eighth, coarse, stride=2), 3)
-    x = _blocks(_scale_up(x, eighth), 2)
-    x = _blocks(_scale_up(x, quarter), 1)
+    quarter = layers.Conv2D(fine, 3, padding="same")(join(*_known_blocks(y)))
+    eighth = conv(quarter, middle, stride=2)
+    eighth = conv(join(eighth, ops.depth_to_space(z, 2)), middle, kernel=1)
+    x = blocks(conv(eighth, coarse, stride=2), 3)
+    x = blocks(scale_up(x, eighth), 2)
+    x = blocks(scale_up(x, quarter), 1)
+    block = 2 if smooth else 4
+    # Under mixed precision, what follows would turn smooth fields into steps, and leads into ties.
+    x = ops.depth_to_space(ops.cast(conv(x, block**2 * channels), "float32"), block)
     if smooth:
-        x = ops.depth_to_space(_conv(x, 4 * channels), 2)
-        x = layers.UpSampling2D(interpolation="bilinear")(_blurred(x))
-    else:
-        x = ops.depth_to_space(_conv(x, 16 * channels), 4)
-    image = layers.Activation("tanh", name="image")(_leads(x) if exclusive else x)
-    return keras.Model([y, z], image, name="compact")
+        x = layers.UpSampling2D(interpolation="bilinear", dtype="float32")(_blurred(x))
+    return keras.Model([y, z], to_image(_leads(x) if exclusive else x), name="compact")
 
 
 def discriminator(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
     """Maps x, or [x, y], of any size to the logits [B, N] of two maps, at 1/8 and at 1/16."""
     inputs = discriminator_inputs((None, None, shape[-1]), sees_y)
-    x = ops.concatenate([inputs[0], _with_mask(inputs[1])], -1) if sees_y else inputs
-    x = layers.Conv2D(scaled(32, width), 3, padding="same")(ops.space_to_depth(x, 4))
+    x = ops.space_to_depth(inputs[0] if sees_y else inputs, 4)
+    if sees_y:
+        x = join(x, *_known_blocks(inputs[1]))
+    x = layers.Conv2D(scaled(32, width), 3, padding="same")(x)
     logits = []
     for units in (48, 64):
-        x = _blocks(_conv(x, scaled(units, width), stride=2), 1)
-        logits.append(layers.Reshape((-1,))(_conv(x, 1, kernel=1)))
+        x = blocks(conv(x, scaled(units, width), stride=2), 1)
+        logits.append(layers.Reshape((-1,))(conv(x, 1, kernel=1)))
     return keras.Model(inputs, ops.concatenate(logits, -1), name="compact_discriminator")
 
 
-def _with_mask(y: Tensor) -> Tensor:
+def _known_blocks(y: Tensor) -> list[Tensor]:
+    """y and its mask, in blocks of 4×4. Joining them at full size would be many times slower."""
     known = ops.sign(ops.max(ops.abs(y), axis=-1, keepdims=True))
-    return KNOWN_GAIN * ops.concatenate([y, known], -1)
-
-
-def _conv(
-    x: Tensor, units: int, kernel: int = 3, stride: int = 1, start: str = "glorot_uniform"
-) -> Tensor:
-    # The sign changes nothing that can be learnt. It stops oneDNN from trying, and failing loudly,
-    # to fuse the activation with a convolution whose output a skip needs too.
-    x = layers.LeakyReLU(LEAK)(-x)
-    return layers.Conv2D(units, kernel, stride, padding="same", kernel_initializer=start)(x)
-
-
-def _blocks(x: Tensor, count: int) -> Tensor:
-    units = x.shape[-1]
-    for _ in range(count):
-        x = x + _conv(_conv(x, units), units, start="zeros")
-    return x
-
-
-def _scale_up(x: Tensor, skip: Tensor) -> Tensor:
-    return skip + ops.depth_to_space(_conv(x, 4 * skip.shape[-1], kernel=1), 2)
+    return [KNOWN_GAIN * ops.space_to_depth(part, 4) for part in (y, known)]
 
 
 def _blurred(x: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any
 import keras
 from keras import layers
 
-from keras_pcgan.networks.graph import walk
+from keras_pcgan.networks.graph import is_functional, walk
 
 
 def flops(model: keras.Model, *input_shapes: Sequence[int]) -> int:
@@ -19,6 +19,8 @@ def flops(model: keras.Model, *input_shapes: Sequence[int]) -> int:
     counts = []
 
     def count(operation: keras.Operation, *args: Any, **kwargs: Any) -> Any:
+        if is_functional(operation):
+            return walk(operation, args[0], count)
         output = operation.compute_output_spec(*args, **kwargs)
         if isinstance(operation, layers.Conv2D | layers.Conv2DTranspose | layers.Dense):
             places = args[0] if isinstance(operation, layers.Conv2DTranspose) else output

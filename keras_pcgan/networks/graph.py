@@ -7,15 +7,15 @@ import keras
 
 
 def walk(model: keras.Model, inputs: Any, apply: Callable[..., Any]) -> Any:
-    """The model's outputs, if each operation in it gave `apply(operation, *args, **kwargs)`.
-
-    Nested functional models are walked too.
-    """
-
-    def visit(operation: keras.Operation, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(operation, keras.Function):
-            return walk(operation, args[0], apply)
-        return apply(operation, *args, **kwargs)
-
+    """The model's outputs, if each operation in it gave `apply(operation, *args, **kwargs)`."""
     # The public way, clone_model, is slow and leaves new nodes on the layers.
-    return model._run_through_graph(inputs, call_fn=visit)
+    return model._run_through_graph(inputs, call_fn=apply)
+
+
+def is_functional(model: keras.Operation) -> bool:
+    """Whether `model` does just what its graph says. A subclass may have a `call` of its own."""
+    return isinstance(model, keras.Function) and is_built_in(model)
+
+
+def is_built_in(operation: keras.Operation) -> bool:
+    return type(operation).__module__.startswith("keras.")

@@ -35,6 +35,15 @@ def batch_normalization(name: str) -> layers.Layer:
     return layers.BatchNormalization(momentum=0.9, name=name)
 
 
+def join(*maps: Tensor) -> Tensor:
+    return layers.Concatenate()(list(maps))
+
+
+def to_image(x: Tensor) -> Tensor:
+    """In float32 under mixed precision too: bfloat16 has fewer levels near ±1 than a picture."""
+    return layers.Activation("tanh", dtype="float32", name="image")(x)
+
+
 def discriminator_inputs(shape: Shape, sees_y: bool) -> Tensor:
     """x, or [x, y]."""
     x = keras.Input(shape, name="x")
@@ -90,7 +99,7 @@ class Table:
         change = self._layer(layers.Conv2D, units, 3, 1, "same")(change)
         last = self._normalization()
         change = last(change)
-        last.gamma.assign(ops.zeros_like(last.gamma))
+        last.gamma.assign(np.zeros(last.gamma.shape))
         return layers.Add()([x, change])
 
     def _layer(

@@ -10,7 +10,14 @@ import keras
 from keras import layers, ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.networks.layers import KNOWN_GAIN, Table, batch_normalization, start_smooth
+from keras_pcgan.networks.layers import (
+    KNOWN_GAIN,
+    Table,
+    batch_normalization,
+    join,
+    start_smooth,
+    to_image,
+)
 
 # The tables give z's height and width only.
 Z_CHANNELS = 16
@@ -20,12 +27,12 @@ def dcgan(channels: int = 1, width: float = 1.0) -> keras.Model:
     """B.1, for 28×28 Fashion-MNIST. z is 7×7."""
     y, z = keras.Input((28, 28, channels), name="y"), keras.Input((7, 7, 1), name="z")
     table = Table(1.0, batch_normalization)
-    x = table.dense(_join(layers.Flatten()(y), layers.Flatten()(z)), 343)
+    x = table.dense(join(layers.Flatten()(y), layers.Flatten()(z)), 343)
     x = layers.Reshape((7, 7, 7))(x)
     table.width = width
     # Through the Dense layer alone, the network learns its maps by heart and misses new ones.
     for units, block in ((128, 4), (64, 2)):
-        x = table.transposed(_join(x, KNOWN_GAIN * ops.space_to_depth(y, block)), units)
+        x = table.transposed(join(x, KNOWN_GAIN * ops.space_to_depth(y, block)), units)
     return _finish(y, z, x, "dcgan", layers.Conv2DTranspose)
 
 
@@ -36,12 +43,12 @@ def unet_res_cifar(channels: int = 3, width: float = 1.0) -> keras.Model:
     full = table.conv(y, 64, kernel=5)
     half = table.conv(full, 128, stride=2)
     quarter = table.conv(half, 256, stride=2)
-    x = table.dense(_join(quarter, z), 256)
+    x = table.dense(join(quarter, z), 256)
     for _ in range(4):
         x = table.residual(x, 256)
-    x = table.transposed(_join(x, quarter), 256)
-    x = table.transposed(_join(x, half), 128)
-    x = table.transposed(_join(x, full), 64, stride=1)
+    x = table.transposed(join(x, quarter), 256)
+    x = table.transposed(join(x, half), 128)
+    x = table.transposed(join(x, full), 64, stride=1)
     return _finish(y, z, x, "unet_res_cifar")
 
 
@@ -49,7 +56,7 @@ def up_dil(channels: int = 3, width: float = 1.0) -> keras.Model:
     """B.4.2: z, at 1/8, is scaled up, joins y, and passes through dilated convolutions."""
     y, z = _inputs(channels)
     table = Table(width)
-    x = _join(_scale_up(table, z, last_kernel=3), y)
+    x = join(_scale_up(table, z, last_kernel=3), y)
     for dilation, units in enumerate((64, 128, 256, 512), start=1):
         x = table.conv(x, units, dilation=dilation)
     return _finish(y, z, x, "up_dil")
@@ -59,13 +66,13 @@ def up_encdec(channels: int = 3, width: float = 1.0) -> keras.Model:
     """B.4.3: z, at 1/8, is scaled up, joins y, and passes through an encoder and a decoder."""
     y, z = _inputs(channels)
     table = Table(width)
-    half = table.conv(_join(_scale_up(table, z, last_kernel=5), y), 64, stride=2)
+    half = table.conv(join(_scale_up(table, z, last_kernel=5), y), 64, stride=2)
     quarter = table.conv(half, 128, stride=2)
     x = table.conv(quarter, 256, stride=2)
     x = table.transposed(x, 256)
-    x = table.transposed(_join(x, quarter), 128)
-    x = table.transposed(_join(x, half), 64)
-    return _finish(y, z, _join(x, y), "up_encdec")
+    x = table.transposed(join(x, quarter), 128)
+    x = table.transposed(join(x, half), 64)
+    return _finish(y, z, join(x, y), "up_encdec")
 
 
 def unet(channels: int = 3, width: float = 1.0) -> keras.Model:
@@ -91,16 +98,16 @@ def _encoder_decoder(
     half = table.conv(table.conv(y, 64, kernel=5), 128, stride=2)
     quarter = table.conv(half, 256, stride=2)
     eighth = table.conv(quarter, 512, stride=2)
-    x = _join(eighth, z)
+    x = join(eighth, z)
     if blocks:
         x = table.dense(x, 256)
         for _ in range(blocks):
             x = table.residual(x, 256)
         # Without blocks, x still holds the encoder's last map.
-        x = _join(x, eighth) if skips else x
+        x = join(x, eighth) if skips else x
     x = table.transposed(x, 256)
-    x = table.transposed(_join(x, quarter) if skips else x, 128)
-    x = table.transposed(_join(x, half) if skips else x, 64, kernel=5)
+    x = table.transposed(join(x, quarter) if skips else x, 128)
+    x = table.transposed(join(x, half) if skips else x, 64, kernel=5)
     return _finish(y, z, x, name)
 
 
@@ -111,10 +118,6 @@ def _inputs(channels: int) -> Sequence[Tensor]:
     )
 
 
-def _join(*maps: Tensor) -> Tensor:
-    return layers.Concatenate()(list(maps))
-
-
 def _scale_up(table: Table, z: Tensor, last_kernel: int) -> Tensor:
     return table.transposed(table.transposed(table.transposed(z, 256), 128), 64, last_kernel)
 
@@ -122,7 +125,7 @@ def _scale_up(table: Table, z: Tensor, last_kernel: int) -> Tensor:
 def _finish(
     y: Tensor, z: Tensor, x: Tensor, name: str, layer: type[layers.Layer] = layers.Conv2D
 ) -> keras.Model:
-    last = layer(y.shape[-1], 3, padding="same", activation="tanh", name="image")
-    image = last(x)
+    last = layer(y.shape[-1], 3, padding="same", name="last")
+    image = to_image(last(x))
     start_smooth(last, deviation=0.004)  # Small enough for tanh not to saturate.
     return keras.Model([y, z], image, name=name)

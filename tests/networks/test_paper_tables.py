@@ -96,7 +96,7 @@ def rows_of(model, shapes):
     outputs = probe.compute_output_shape([(1, *shape) for shape in shapes])
     rows = []
     for layer, shape in zip(weighted, outputs, strict=True):
-        activation = layer.activation.__name__
+        activation = (model.layers[-1] if layer.name == "last" else layer).activation.__name__
         if layer.name.startswith("row"):
             normalised = (layer if layer.use_bias else model.get_layer(f"{layer.name}_norm")).output
             activation = next(

@@ -1,0 +1,118 @@
+"""Running a network with faster equivalents of its slowest layers.
+
+The network itself keeps Keras's own layers, so its file opens anywhere. Call it to get those.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from keras_pcgan.backend import Tensor
+from keras_pcgan.networks import winograd
+from keras_pcgan.networks.graph import is_built_in, is_functional, walk
+
+# In channels, as a harmonic mean of in and out. Below it, changing basis costs what it saves.
+_WINOGRAD_WIDTH = 96
+
+
+def accelerated(model: keras.Model) -> Callable[..., Tensor]:
+    """To be called as `model` is. It reads the same weights, and agrees up to rounding."""
+    return _Accelerated(model) if is_functional(model) else model
+
+
+class _Accelerated(layers.Layer):
+    """A layer, so that Keras passes `training` on as it does within the model."""
+
+    def __init__(self, model: keras.Model) -> None:
+        super().__init__(name=model.name, autocast=False)
+        self.model = model
+        self.built = True
+
+    def call(self, inputs: Any, training: bool = False) -> Tensor:
+        return walk(self.model, inputs, partial(apply, bool(training)))
+
+
+def apply(learning: bool, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
+    """`operation(*args, **kwargs)`, by the fastest means."""
+    if is_built_in(operation) and not getattr(operation, "activity_regularizer", None):
+        match type(operation).__name__, args:
+            case "GroupNormalization", [x] if _is_instance_normalization(operation, x):
+                return _normalised(operation, ops.cast(x, operation.compute_dtype))
+            case "SpaceToDepth", [x] if operation.data_format == "channels_last":
+                return _space_to_depth(x, operation.block_size)
+            case "GetItem", [x, [*key]] if learning and all(map(_is_trim, key)):
+                return _trimmed(x, key)
+            case "Conv2D" | "Conv2DTranspose", [x] if learning and _suits_winograd(operation):
+                return _winograd(operation, x)
+    return operation(*args, **kwargs)
+
+
+def _is_instance_normalization(layer: layers.GroupNormalization, x: Tensor) -> bool:
+    is_usual = layer.axis == -1 and layer.scale and layer.center
+    return is_usual and len(x.shape) == 4 and layer.groups == x.shape[-1]
+
+
+def _normalised(layer: layers.GroupNormalization, x: Tensor) -> Tensor:
+    """Two sums over the image, then one multiply-add, all in float32."""
+    values = ops.cast(x, "float32")
+    count = ops.cast(ops.shape(x)[1] * ops.shape(x)[2], "float32")
+
+    def mean(terms: Tensor) -> Tensor:
+        return ops.sum(terms, axis=(1, 2), keepdims=True) / count
+
+    # Centring first keeps the variance's last digits. A 16-bit x has none, and is read only once.
+    if layer.compute_dtype == "float32":
+        values = values - ops.stop_gradient(mean(values))
+    centre = mean(values)
+    variance = ops.maximum(mean(ops.square(values)) - ops.square(centre), 0.0)
+    scale = ops.multiply(layer.gamma, ops.rsqrt(variance + layer.epsilon))
+    shift = ops.subtract(layer.beta, centre * scale)
+    return ops.cast(values * scale + shift, layer.compute_dtype)
+
+
+def _space_to_depth(x: Tensor, block: int) -> Tensor:
+    """Moves a row of a block at a time, where TensorFlow's own moves each value."""
+    batch, height, width, channels = ops.shape(x)
+    rows = ops.reshape(x, (-1, block, width // block, block * channels))
+    shape = (batch, height // block, width // block, block**2 * channels)
+    return ops.reshape(ops.transpose(rows, (0, 2, 1, 3)), shape)
+
+
+def _is_trim(part: Any) -> bool:
+    """Whether `part` is [a:-b]."""
+    is_plain = isinstance(part, slice) and part.step is None
+    return is_plain and (part.start or 0) >= 0 and (part.stop is None or part.stop < 0)
+
+
+def _trimmed(x: Tensor, key: list[slice]) -> Tensor:
+    """x[key]. TensorFlow differentiates indexing ten times more slowly than this."""
+    key = key + [slice(None)] * (len(x.shape) - len(key))
+    starts, ends = [part.start or 0 for part in key], [part.stop or 0 for part in key]
+    sizes = [
+        size + end - start for size, start, end in zip(ops.shape(x), starts, ends, strict=True)
+    ]
+    return ops.slice(x, starts, sizes)
+
+
+def _suits_winograd(layer: layers.Conv2D | layers.Conv2DTranspose) -> bool:
+    """Only in float32 on a CPU, since it magnifies rounding. An export may run on a GPU."""
+    inputs, outputs = layer.kernel.shape[2:]
+    return (
+        (layer.kernel_size, layer.padding, layer.data_format) == ((3, 3), "same", "channels_last")
+        and layer.strides == layer.dilation_rate == (1, 1)
+        and getattr(layer, "groups", 1) == 1
+        and 2 * inputs * outputs >= _WINOGRAD_WIDTH * (inputs + outputs)
+        and layer.compute_dtype == "float32"
+        and keras.distribution.list_devices()[0].startswith("cpu")
+    )
+
+
+def _winograd(layer: layers.Conv2D | layers.Conv2DTranspose, x: Tensor) -> Tensor:
+    kernel = ops.convert_to_tensor(layer.kernel)
+    if isinstance(layer, layers.Conv2DTranspose):
+        kernel = ops.transpose(ops.flip(kernel, (0, 1)), (0, 1, 3, 2))
+    x = winograd.convolve(x, kernel)
+    return layer.activation(ops.add(x, layer.bias) if layer.use_bias else x)
