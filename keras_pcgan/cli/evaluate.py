@@ -31,7 +31,7 @@ def run(given: Given) -> int:
     if "data" not in given:
         refuse(given, ["data_grid", "variable"], "without --data")
     check_options(*map(given.get, ("split", "count", "extractor", "density")))
-    out_dir = given.get("out_dir") or _default_out_dir(file)
+    out_dir = given.setdefault("out_dir", _default_out_dir(file))
 
     load_backend()
     from keras_pcgan.evaluation import evaluate
@@ -39,7 +39,7 @@ def run(given: Given) -> int:
     from keras_pcgan.report.panels.scores import summary_lines
     from keras_pcgan.terminal import say
 
-    metrics = evaluate(**given | {"out_dir": out_dir})
+    metrics = evaluate(**given)
     say(*summary_lines(metrics), f"Wrote metrics.json. Open {out_dir / REPORT}.")
     return 0
 

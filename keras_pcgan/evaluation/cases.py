@@ -10,6 +10,7 @@ from keras import ops
 from keras_pcgan import backend, noise
 from keras_pcgan.backend import Tensor
 from keras_pcgan.data.images import Images
+from keras_pcgan.errors import DivergenceError
 from keras_pcgan.measurements import Measurement
 from keras_pcgan.sampling.model import Model
 
@@ -85,6 +86,11 @@ class CaseStream:
             labels = np.array([sources[case], numbers[case], sample], np.int32)
             for array, result in zip((y, drawn, samples), self._pass(x[case], labels), strict=True):
                 array[sample, case] = ops.convert_to_numpy(result)
+        if not np.isfinite(drawn).all():
+            raise DivergenceError(
+                "The generator has diverged: it draws non-finite values. Train it with a lower "
+                "--learning_rate or --lambda."
+            )
         return Cases(x, y[0], drawn, samples)
 
     def _sample_rows(self, x: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
-import skimage
 from tqdm import tqdm
 
 from keras_pcgan.codecs import Codec
@@ -43,7 +42,9 @@ def real_histograms(codec: Codec, names: Sequence[str], images: Images, count: i
             totals = {name: totals.get(name, 0) + DESCRIPTORS[name](batch) for name in names}
         return totals
 
-    return _cached(measure, f"{list(names)} {skimage.__version__}", codec, images, count)
+    # A descriptor that changes, with scikit-image or with us, gives another result on one image.
+    probe = measure(real_pictures(codec, images, 1))
+    return _cached(measure, repr({k: v.tolist() for k, v in probe.items()}), codec, images, count)
 
 
 def real_pictures(codec: Codec, images: Images, count: int) -> Iterator[np.ndarray]:

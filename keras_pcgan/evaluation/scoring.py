@@ -49,7 +49,11 @@ class Scoring:
     def run(self, extractor: str | None, source: Source) -> dict[str, Any]:
         protocol, counts = self.protocol, self.counts
         single = [*self._constraints(), *self._frechet(extractor, source), *self._structure()]
-        repeated = [Diversity(self.codec, self.put_back), self.examples, *self._averages()]
+        repeated: list[Tally] = [
+            *self._averages(),
+            Diversity(self.codec, self.put_back),
+            self.examples,
+        ]
         scores: dict[str, Any] = tally(_with_bar(protocol.stream(counts.cases, 1)), single)
         stream = protocol.stream(counts.repeated_cases, counts.samples_each)
         scores |= tally(_with_bar(stream), repeated)

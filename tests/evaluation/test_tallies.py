@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from keras_pcgan import Model
 from keras_pcgan.codecs import Coils, Facies, Scale
 from keras_pcgan.data.patches import Patches
+from keras_pcgan.errors import DivergenceError
 from keras_pcgan.evaluation import cases as cases_module
 from keras_pcgan.evaluation.cases import Cases, CaseStream
 from keras_pcgan.evaluation.looks import ConditionalFid, Fid, Histograms, Specks, pictures
@@ -74,6 +75,9 @@ def test_a_stream_follows_the_weights():
     assert joined(stream).drawn.any()
     model.generator.set_weights([0 * weight for weight in model.generator.get_weights()])
     assert not joined(stream).drawn.any()
+    model.generator.set_weights([np.nan + weight for weight in model.generator.get_weights()])
+    with pytest.raises(DivergenceError):
+        joined(stream)
 
 
 def test_the_papers_protocol_keeps_maps_and_real_images_apart(model):

@@ -60,7 +60,8 @@ def diversity_panel(findings: Findings) -> Panel:
 
 def posterior_panel(findings: Findings) -> Panel:
     cases, count = _shown(findings), findings.metrics["counts"]["samples_each"]
-    highest = max(float(case.std.mean(axis=-1).max()) for case in cases)
+    errors = [np.abs(case.mean - case.truth) for case in cases]
+    highest = float(np.percentile([errors, [case.std for case in cases]], 99.5))
     heat = scaled("magma", 0, highest)
 
     def row(title: str, picture: Callable[[Example], np.ndarray]) -> Gallery:
@@ -75,11 +76,11 @@ def posterior_panel(findings: Findings) -> Panel:
             row("Measured: y", lambda case: _measured(findings, case)),
             *_sample_rows(findings, len(cases[0].samples)),
             row(f"Mean of {count} samples", lambda case: findings.paint(case.mean)),
-            row("Error of the mean", lambda case: heat.paint(np.abs(case.mean - case.truth))),
+            _row("Error of the mean", map(heat.paint, errors)),
             row("Standard deviation", lambda case: heat.paint(case.std)),
         ],
         small_print=[
-            f"The last two rows run from 0, black, to {highest / 2:.0%} of the pictures' range."
+            f"The last two rows run from 0, black, to {highest / 2:.1%} of the pictures' range."
         ],
     )
 

@@ -147,5 +147,5 @@ def _spread_verdict(excess: float) -> Verdict:
     reason = f"E₈/E₁ is {excess:+.2f} dB from that of true posterior samples."
     if abs(excess) <= _SPREAD_TOLERANCE_DB:
         return Verdict("good", "The samples vary as much as they should", reason)
-    tone = "unsure" if abs(excess) <= 2 * _SPREAD_TOLERANCE_DB else "bad"
-    return Verdict(tone, f"The samples vary too {'little' if excess > 0 else 'much'}", reason)
+    headline = f"The samples vary too {'little' if excess > 0 else 'much'}"
+    return Verdict("unsure" if abs(excess) <= 2 * _SPREAD_TOLERANCE_DB else "bad", headline, reason)
