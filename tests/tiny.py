@@ -65,7 +65,7 @@ def inpainter(random=False):
 def mri_model():
     """An untrained model of two virtual coils, for an acceleration of 4."""
     keras.utils.set_random_seed(0)
-    return Model(GENERATORS["rcgan"](4, 0.1, 2, bounded=False), Coils(2, 4.0), z_law="normal")
+    return Model(GENERATORS["rcgan"](4, 0.1, 2, coil_images=True), Coils(2, 4.0), z_law="normal")
 
 
 def mri_observed(shape, seed=0):

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from keras_pcgan.data.datasets import Request
-from keras_pcgan.errors import look_up
 from keras_pcgan.evaluation.counts import Counts
 from keras_pcgan.evaluation.held_out import open_held_out
 from keras_pcgan.evaluation.options import check_options
@@ -16,7 +15,6 @@ from keras_pcgan.evaluation.run_record import RunRecord
 from keras_pcgan.evaluation.scoring import Scoring
 from keras_pcgan.features import default_extractor
 from keras_pcgan.measurements import describe_measurement
-from keras_pcgan.objectives import OBJECTIVES, Options
 from keras_pcgan.report.evaluation import write_report
 from keras_pcgan.report.findings import SHOWN_CASES, Findings
 from keras_pcgan.report.page import REPORT
@@ -52,7 +50,7 @@ def evaluate(
     run = RunRecord.read(file, loaded.provenance)
     request = Request(dataset, Path(data) if data else None, grid=data_grid, variable=variable)
     held_out = open_held_out(loaded, run, request, split)
-    protocol = Protocol.of(loaded, held_out.images, _is_posterior(run.objective), density)
+    protocol = Protocol.of(loaded, held_out.images, loaded.provenance.posterior, density)
     if loaded.codec.kind != "facies":
         extractor = extractor or default_extractor(held_out.source)
     counts = Counts.of(protocol, extractor, count)
@@ -93,7 +91,3 @@ def evaluate(
         write_report(staged / REPORT, findings)
         summary |= metrics
     return metrics
-
-
-def _is_posterior(objective: str | None) -> bool:
-    return bool(objective and look_up(OBJECTIVES, objective, "objective")(Options()).posterior)

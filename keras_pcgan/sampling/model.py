@@ -48,6 +48,7 @@ class Provenance:
     mirrors: tuple[bool, bool] = (False, False)
     step: int | None = None
     objective: str | None = None
+    posterior: bool = False
     dataset: str | None = None
     data_fingerprint: str | None = None
 

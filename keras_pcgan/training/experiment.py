@@ -115,6 +115,7 @@ def build(config: Config, request: Request) -> Experiment:
             source.cell_size,
             splits.mirrors,
             objective=config.objective,
+            posterior=objective.posterior,
             dataset=config.dataset,
             data_fingerprint=source.fingerprint,
         ),
@@ -169,7 +170,7 @@ def _generator(config: Config, codec: Codec, shape: tuple[int, int]) -> keras.Mo
     if config.generator == "compact" and isinstance(codec, Facies):
         options = {"smooth": codec.is_smooth, "exclusive": codec.channels > 1}
     elif config.generator == "rcgan":
-        options = {"levels": rcgan.levels_for(shape[0]), "bounded": not isinstance(codec, Coils)}
+        options = {"levels": rcgan.levels_for(shape[0]), "coil_images": isinstance(codec, Coils)}
     elif isinstance(codec, Coils):
         raise InputError(
             f"The generator {config.generator} draws values in [-1, 1], and coil images have no "
