@@ -3,7 +3,7 @@ PYTHON ?= python3
 INTEROP_PYTHON ?= $(shell command -v python3.11 || echo $(PYTHON))
 BIN := .venv/bin
 
-.PHONY: install demo test test-interop
+.PHONY: install bench demo test test-interop
 
 install: .venv/installed
 
@@ -30,9 +30,11 @@ test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest --quiet
+	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
 
 test-interop: install .venv-interop/installed
 	rm -rf build/interop
 	PYTHONPATH=tests $(BIN)/python tests/interop/write_exports.py build/interop
 	.venv-interop/bin/python tests/interop/check_exports.py build/interop --protos
+	$(BIN)/python tests/interop/write_scores.py build/interop/scores.npz
+	.venv-interop/bin/python tests/interop/check_scores.py build/interop/scores.npz

@@ -19,7 +19,7 @@ _HOMES = {
     "load": "sampling.model",
     "export": "serving",
 }
-_SUBMODULES = ("codecs", "measurements", "metrics", "networks", "objectives")
+_SUBMODULES = ("codecs", "evaluation", "kspace", "measurements", "metrics", "networks", "objectives")
 
 
 def __getattr__(name: str) -> Any:

@@ -117,6 +117,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "z_law": "normal",
         "optimizer": "muon",
         "learning_rate": 3e-3,
+        "batch_size": 16,
     },
 }
 
@@ -144,6 +145,8 @@ def resolve(given: dict[str, Any]) -> Config:
     settings = {**look_up(PRESETS, preset, "preset"), "preset": preset}
     if preset == "paper":
         settings |= PAPER_DATASETS.get(dataset or "", {})
+    if given.get("measurement") == "mri":
+        settings["batch_size"] = 4  # Slices are large, and have many channels.
     return Config(**settings | given)
 
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from keras_pcgan import PCGAN, InputError
 from keras_pcgan.measurements import Pixels
-from keras_pcgan.objectives import OBJECTIVES, GradientPenalty, Objective
+from keras_pcgan.objectives import OBJECTIVES, GradientPenalty, Objective, Options
 
 RATE = 0.1
 X = np.float32([[0.5, -0.25], [-1.0, 0.75], [0.2, 0.1]]).reshape(3, 1, 2, 1)
@@ -68,7 +68,8 @@ def test_one_step_is_algorithms_1_and_2(pack, loss, reduction):
     gan = linear_gan("pixelwise", weights, pack, **options)
     gan.train_step((X, (Y, FRESH_Y)))
 
-    reals = flat(*(np.roll(X, -shift, 0) for shift in range(pack)))
+    partners = {1: [], 2: [[1, 0, 0]], 3: [[1, 2, 0], [2, 0, 1]]}[pack]
+    reals = flat(X, *(X[rows] for rows in partners))
     weights = stepped_discriminator(weights, reals, flat(*[GAIN * Y + OFFSET] * pack))
     np.testing.assert_allclose(flat_weights(gan.discriminator), weights, atol=1e-6)
 
@@ -108,10 +109,9 @@ def test_the_gradient_penalty_is_paid_in_full_at_each_interval():
 
 def tiny_gan(objective="pixelwise", pack=1, **options):
     keras.utils.set_random_seed(0)
-    sees_y = objective in ("cgan", "calibrated")
-    return PCGAN(
-        tiny.generator(), tiny.discriminator(pack, sees_y), objective, pack=pack, **options
-    )
+    row = OBJECTIVES[objective](Options())
+    discriminator = tiny.discriminator(row.images_judged(pack), row.conditional)
+    return PCGAN(tiny.generator(), discriminator, objective, pack=pack, **options)
 
 
 IMAGES = np.random.default_rng(0).uniform(-1, 1, (30, 8, 8, 1)).astype("f4")

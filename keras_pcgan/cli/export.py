@@ -1,14 +1,21 @@
 """`pcgan export`."""
 
+import os
 from pathlib import Path
 
 from keras_pcgan.cli.command import MODEL, Command, Flag, Given, path
 from keras_pcgan.cli.startup import load_backend
+from keras_pcgan.errors import InputError
 from keras_pcgan.sampling.locate import find_model, model_name
 
 
 def run(given: Given) -> int:
     file = find_model(given["model"])
+    if (backend := os.environ.get("KERAS_BACKEND", "tensorflow")) != "tensorflow":
+        raise InputError(
+            f"Only TensorFlow exports, but KERAS_BACKEND is {backend}. Unset it: a model from any "
+            "back end opens in TensorFlow."
+        )
     load_backend()
     from keras_pcgan.sampling.model import load
     from keras_pcgan.serving import export

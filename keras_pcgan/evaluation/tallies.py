@@ -85,7 +85,8 @@ class Averaging(Sums):
     """How the squared error E_P of the mean of P samples falls with P. Needs two samples or more.
 
     `ratio_db_P` is E_P / E_1 in dB. `spread_db` is its excess over theory at P = 8, positive if
-    the samples vary too little. `std` is the mean pixel-wise standard deviation.
+    the samples vary too little. `std` is the mean pixel-wise standard deviation, and `rmse` the
+    error of the mean of all the samples.
     """
 
     def add(self, cases: Cases) -> None:
@@ -103,7 +104,8 @@ class Averaging(Sums):
         scores = {f"ratio_db_{count}": self._ratio_db(count) for count in doublings(self._drawn)}
         if self._drawn >= SPREAD_SAMPLES:
             scores["spread_db"] = self._ratio_db(SPREAD_SAMPLES) - ideal_ratio_db(SPREAD_SAMPLES)
-        return scores | {"std": self.sums["std"] / self.sums["values"]}
+        std, error = (self.sums[name] / self.sums["values"] for name in ("std", "error"))
+        return scores | {"std": std, "rmse": math.sqrt(error)}
 
     def _ratio_db(self, count: int) -> float:
         single = self._error(1)

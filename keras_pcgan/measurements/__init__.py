@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any, ClassVar, Protocol
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.errors import look_up
+from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.measurements.box import Box
 from keras_pcgan.measurements.mri import Mri
 from keras_pcgan.measurements.pixels import Pixels
@@ -37,8 +37,10 @@ MEASUREMENTS: dict[str, type[Measurement]] = {"pixels": Pixels, "box": Box, "mri
 
 
 def describe_measurement(measurement: Measurement) -> dict[str, Any]:
-    name = next(name for name, row in MEASUREMENTS.items() if isinstance(measurement, row))
-    return {"name": name, **asdict(measurement)}
+    names = {row: name for name, row in MEASUREMENTS.items()}
+    if type(measurement) not in names:
+        raise InputError(f"To save it, add {type(measurement).__name__} to MEASUREMENTS.")
+    return {"name": names[type(measurement)], **asdict(measurement)}
 
 
 def measurement_from_json(fields: dict[str, Any]) -> Measurement:

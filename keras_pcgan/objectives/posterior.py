@@ -20,7 +20,7 @@ from keras_pcgan.objectives.objective import Objective, Options
 from keras_pcgan.objectives.regularisers import IMAGE_AXES, Regulariser
 
 # Of the Gaussian β, for each dB that E_8 / E_1 is off.
-_BETA_STEP = 0.02
+_BETA_STEP = 0.06
 
 _CONDITIONAL_WGAN = Objective(
     game=with_drift(WASSERSTEIN),

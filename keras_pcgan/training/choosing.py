@@ -15,6 +15,7 @@ MOST_CONTENDERS = 8
 # The relative scatter of the proper score between validations.
 _SCORE_NOISE = 0.015
 _SPREAD_WINDOW_DB = 0.25
+_ERROR_MARGIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def rule_for(objective: Objective, quality: str | None) -> Rule:
             _honest_spread,
         )
     if objective.reward:
-        return Rule("the one whose E_8/E_1 is closest to theory", _honest_spread)
+        return Rule("the closest to theory in E_8/E_1 among the most accurate", _honest_spread)
     if quality:
         return Rule(
             "the lowest CFID", lambda scores, steps: [min(steps, key=lambda s: scores[s]["cfid"])]
@@ -66,7 +67,21 @@ def _nearest_to_ideal(names: Sequence[str], scores: Scores, steps: Sequence[int]
     for step in sorted(steps, key=lambda step: (math.hypot(*points[step]), -step)):
         if not any(all(map(float.__le__, points[other], points[step])) for other in front):
             front.append(step)
-    return front[:MOST_CONTENDERS]
+    return _thinned(front, points)
+
+
+def _thinned(front: list[int], points: dict[int, list[float]]) -> list[int]:
+    """Drops steps where the front is most crowded, but never its first or its two ends."""
+    if len(front) <= MOST_CONTENDERS:
+        return front
+    line = sorted(front, key=points.__getitem__)
+    gaps = {
+        step: math.dist(points[before], points[after])
+        for before, step, after in zip(line, line[1:], line[2:], strict=False)
+        if step != front[0]
+    }
+    crowded = min(gaps, key=gaps.__getitem__)
+    return _thinned([step for step in front if step != crowded], points)
 
 
 def _latest_near_best(name: str, scores: Scores, steps: Sequence[int]) -> list[int]:
@@ -76,9 +91,12 @@ def _latest_near_best(name: str, scores: Scores, steps: Sequence[int]) -> list[i
 
 
 def _honest_spread(scores: Scores, steps: Sequence[int]) -> list[int]:
-    def standing(step: int) -> tuple[float, float, int]:
+    """Barely trained weights pass through the right spread by chance, so accuracy comes first."""
+    limit = min(row["rmse"] for row in scores.values()) * (1 + _ERROR_MARGIN)
+
+    def standing(step: int) -> tuple[bool, float, float, int]:
         gap = abs(scores[step]["spread_db"])
         cfid = scores[step].get("cfid", math.inf) if gap <= _SPREAD_WINDOW_DB else math.inf
-        return cfid, gap, -step
+        return scores[step]["rmse"] > limit, cfid, gap, -step
 
     return [min(steps, key=standing)]

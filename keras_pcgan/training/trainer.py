@@ -25,7 +25,7 @@ from keras_pcgan.training.stepper import Stepper
 from keras_pcgan.training.validation import SpreadGauge
 
 CHECKPOINT_SECONDS = 60.0
-STEPS_PER_TUNING = 32
+STEPS_PER_TUNING = 64
 
 
 def train(experiment: Experiment, budget: Budget, run: RunFolder) -> int | None:

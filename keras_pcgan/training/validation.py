@@ -79,11 +79,13 @@ class SpreadGauge:
 
     def __init__(self, experiment: Experiment) -> None:
         self.codec = experiment.model.codec
-        self._stream = _protocol(experiment).stream(experiment.config.batch_size, SPREAD_SAMPLES)
+        # A few images hold most of the error, so a small batch would read too much spread.
+        cases = 4 * experiment.config.batch_size
+        self._stream = _protocol(experiment).stream(cases, SPREAD_SAMPLES)
 
     def excess_db(self, reading: int) -> float:
-        cases = self._stream.take(reading * self._stream.count + np.arange(self._stream.count))
-        return tally([cases], [Averaging(self.codec)])["spread_db"]
+        self._stream.start = reading * self._stream.count
+        return tally(self._stream, [Averaging(self.codec)])["spread_db"]
 
 
 class _ProperScore(Sums):

@@ -15,12 +15,6 @@ from keras_pcgan.data.cache import cache_dir
 QUICK = "--width 0.06 --batch_size 2 --max_steps 2 --run_dir run"
 
 
-@pytest.fixture(autouse=True)
-def validate_briefly(monkeypatch):
-    monkeypatch.setattr("keras_pcgan.training.validation._CHOOSING_PIXELS", 1)
-    monkeypatch.setattr("keras_pcgan.training.validation._WATCHED_PIXELS", 1)
-
-
 def samples_after(pcgan, flags, *arguments):
     printed = pcgan(f"train {QUICK} {flags}", *arguments)
     pcgan("sample --model run --count 2")

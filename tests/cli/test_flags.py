@@ -9,6 +9,7 @@ from keras_pcgan.formats.kinds import KINDS
 from keras_pcgan.measurements import MEASUREMENTS
 from keras_pcgan.networks import DISCRIMINATORS, GENERATORS
 from keras_pcgan.objectives import OBJECTIVES
+from keras_pcgan.training.optimizers import OPTIMIZERS
 
 ROOT = Path(__file__).parents[2]
 TABLES = {
@@ -19,6 +20,7 @@ TABLES = {
     "objective": OBJECTIVES,
     "measurement": MEASUREMENTS,
     "kind": KINDS,
+    "optimizer": OPTIMIZERS,
 }
 
 
@@ -50,6 +52,11 @@ def test_help_and_errors_list_the_valid_names(pcgan, facies_png, flag):
         ("train --dataset texture --nomirror", "--mirror has no effect"),
         ("train --dataset texture --batch_size 1", "at least --pack"),
         ("train --dataset texture --generator dcgan", "only 28 × 28"),
+        ("train --dataset texture --preset rcgan --samples 1", "--samples must be at least 2"),
+        ("train --dataset texture --samples 4", "no effect under the pixelwise"),
+        ("train --dataset texture --preset rcgan --lambda 1", "no effect under the rcgan"),
+        ("train --dataset texture --measurement box --density 0.1", "--density has no effect"),
+        ("train --dataset texture --random_boxes", "without --measurement box"),
         ("export", "--model is required"),
         ("export --model runs/none", "No model runs/none"),
         ("sample --model subsurface --grid 250", "--grid takes NX,NY"),

@@ -1,3 +1,4 @@
+import json
 import signal
 import subprocess
 import sys
@@ -9,20 +10,16 @@ import numpy as np
 import pytest
 from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorflow.core.framework.types_pb2 import DT_BFLOAT16, DT_FLOAT
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import keras_pcgan
-from keras_pcgan.training import trainer
+from keras_pcgan.training import survey, trainer
 from keras_pcgan.training.batches import Batches
 from keras_pcgan.training.validation import Validation
 
 PAPER = "train --preset paper --generator unet --width 0.03 --image_size 16 --batch_size 2"
-COMPACT = "train --width 0.25 --image_size 16 --batch_size 2"
-
-
-@pytest.fixture(autouse=True)
-def validate_often(monkeypatch):
-    monkeypatch.setattr("keras_pcgan.training.validation._CHOOSING_PIXELS", 2**11)
-    monkeypatch.setattr("keras_pcgan.training.validation._WATCHED_PIXELS", 2**11)
+RCGAN = "train --measurement box --width 0.25 --image_size 16 --batch_size 2"
 
 
 def checkpoints(run):
@@ -46,8 +43,7 @@ def start(line, *arguments):
     """A process of its own, which saves at every step."""
     script = (
         "import sys; from keras_pcgan.cli import main, startup; startup.load_backend();"
-        "from keras_pcgan.training import trainer, validation; trainer.CHECKPOINT_SECONDS = 0;"
-        "validation._CHOOSING_PIXELS = validation._WATCHED_PIXELS = 2**11; sys.exit(main())"
+        "from keras_pcgan.training import trainer; trainer.CHECKPOINT_SECONDS = 0; sys.exit(main())"
     )
     command = [sys.executable, "-c", script, *line.split(), *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
@@ -61,9 +57,9 @@ def signalled(process, run, number):
     return process.communicate()[0]
 
 
-@pytest.mark.parametrize("line", [PAPER, COMPACT], ids=["paper", "compact"])
+@pytest.mark.parametrize("line", [PAPER, RCGAN], ids=["paper", "rcgan"])
 def test_a_killed_run_resumes_to_the_same_weights(pcgan, facies_png, line):
-    line += " --max_steps 90 --data"
+    line += " --max_steps 70 --data"
     signalled(start(line, facies_png, "--run_dir", "killed"), "killed", signal.SIGKILL)
     assert "Resuming from step" in pcgan(line, facies_png, "--run_dir", "killed")
     pcgan(line, facies_png, "--run_dir", "alone")
@@ -82,26 +78,28 @@ def test_sigterm_saves_and_stops(pcgan, facies_png):
 
 
 def at_step(monkeypatch, step, action):
-    batch = Batches.__getitem__
-    monkeypatch.setattr(
-        Batches,
-        "__getitem__",
-        lambda self, n: action(batch(self, n)) if n == step else batch(self, n),
-    )
+    share = Batches.share
+
+    def interrupted(batches, number, *place):
+        if number == step:
+            action(batches.gan)
+        return share(batches, number, *place)
+
+    monkeypatch.setattr(Batches, "share", interrupted)
 
 
 def test_the_life_of_a_run(pcgan, facies_png, monkeypatch):
     def train(*flags, status=0):
         return pcgan(PAPER, "--data", facies_png, *flags, status=status)
 
-    at_step(monkeypatch, 2, lambda batch: signal.raise_signal(signal.SIGINT) or batch)
+    at_step(monkeypatch, 2, lambda gan: signal.raise_signal(signal.SIGINT))
     assert "Stopped and saved at step 3" in train("--max_steps", 5, status=130)
     (run,) = Path("runs").iterdir()
     assert run.name == "ti_batch_size-2_generator-unet_image_size-16_preset-paper_width-0.03"
 
     printed = train("--minutes", 0.01)
     assert "Resuming from step 3" in printed and "will take about" in printed
-    step = keras_pcgan.load(run).provenance.step
+    step = int(checkpoints(run)[-1].name.removeprefix("step-"))
     assert (run / "pace.json").exists()
     assert "Already at step" in train("--minutes", 0.01, "--lambda", 1, "--run_dir", run)
 
@@ -121,34 +119,59 @@ def test_the_life_of_a_run(pcgan, facies_png, monkeypatch):
     assert "Dropped the damaged checkpoint" in train("--max_steps", 1)
 
 
-def test_a_non_finite_loss_keeps_the_last_good_checkpoint(pcgan, facies_png, monkeypatch):
+def test_a_non_finite_loss_keeps_the_last_good_checkpoint(
+    pcgan, facies_png, tiny_flags, monkeypatch
+):
     monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
-    getitem = Batches.__getitem__
-
-    def poisoned(self, step):
-        if step == 3:
-            bias = self.gan.discriminator.weights[-1]
-            bias.assign(np.full(bias.shape, np.nan))
-        return getitem(self, step)
-
-    monkeypatch.setattr(Batches, "__getitem__", poisoned)
-    printed = pcgan(PAPER, "--data", facies_png, "--run_dir", "run", status=1)
+    at_step(monkeypatch, 3, lambda gan: gan.discriminator.weights[-1].assign([np.nan]))
+    printed = pcgan(f"train {tiny_flags} --run_dir run --data", facies_png, status=1)
     assert "non-finite (nan) at step 4" in printed
     assert checkpoints("run")[-1].name == "step-000000003"
 
 
-def test_the_last_weights_that_tie_with_the_best_proper_score_are_kept(
-    pcgan, facies_png, monkeypatch
-):
-    validate, scores, seen = Validation.__call__, iter([0.3, 0.1, 0.101, 0.102]), []
+def test_the_chosen_weights_become_the_model(pcgan, facies_png, tiny_flags, monkeypatch):
+    # Step 4 is chosen at first, and step 2 wins only once step 8 has widened the range of the MSE.
+    script, seen = iter([(1.0, 0.3), (1.5, 0.15), (3.0, 0.1), (2.0, 9.0)]), []
 
-    def scripted(self):
-        seen.append(self.model.generator.get_weights())
-        return {"proper_score": next(scores)}, validate(self)[1]
+    def scripted(validation):
+        seen.append(validation._paired.model.generator.get_weights())
+        return dict(zip(("hog", "mse"), next(script), strict=True))
 
-    monkeypatch.setattr(Validation, "__call__", scripted)
-    monkeypatch.setattr(Validation, "fewest_steps_between", lambda *_: 2)
-    printed = pcgan(COMPACT, "--data", facies_png, "--max_steps", 8, "--run_dir", "run")
-    assert "Kept the weights of step 6" in printed
-    np.testing.assert_equal(keras_pcgan.load("run").generator.get_weights(), seen[2])
-    assert not np.array_equal(seen[2][0], seen[3][0])
+    monkeypatch.setattr(Validation, "scores", scripted)
+    line = f"train {tiny_flags} --preset paper --max_steps 8 --run_dir run --data"
+    assert "Kept the weights of step 2, the nearest" in pcgan(line, facies_png)
+    model = keras_pcgan.load("run")
+    np.testing.assert_equal(model.generator.get_weights(), seen[0])
+    assert model.provenance.step == 2 and not np.array_equal(seen[0][0], seen[1][0])
+    assert len(list(Path("run/contenders").iterdir())) == 3, "Step 8 can never win."
+    history = json.loads(Path("run/history.json").read_text())
+    assert [row["step"] for row in history["validations"]] == [2, 4, 6, 8]
+
+
+def test_a_longer_budget_scores_the_contenders_again(pcgan, facies_png, tiny_flags, monkeypatch):
+    def history_after(steps):
+        pcgan(
+            f"train {tiny_flags} --preset paper --run_dir run --max_steps {steps} --data",
+            facies_png,
+        )
+        return json.loads(Path("run/history.json").read_text())
+
+    short = history_after(2)
+    monkeypatch.setattr(survey, "_SHARE", 1e4)
+    long = history_after(3)
+    assert long["cases"] > 2 * short["cases"]
+    before, after = (h["validations"][short["chosen_step"] - 1]["scores"] for h in (short, long))
+    assert before["hog"] != after["hog"]
+
+
+def test_a_bfloat16_run_exports_float32(pcgan, facies_png, monkeypatch):
+    monkeypatch.setenv("PCGAN_PRECISION", "bfloat16")
+    assert "bfloat16" in pcgan(PAPER, "--data", facies_png, "--max_steps", 1, "--run_dir", "run")
+    pcgan("export --model run")
+    assert {layer.compute_dtype for layer in keras_pcgan.load("run").generator.layers} == {
+        "float32"
+    }
+    graph = SavedModel.FromString(Path("exports/run/1/saved_model.pb").read_bytes())
+    functions = graph.meta_graphs[0].graph_def.library.function
+    types = {a.type for f in functions for node in f.node_def for a in node.attr.values()}
+    assert DT_FLOAT in types and DT_BFLOAT16 not in types

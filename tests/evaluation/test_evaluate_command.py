@@ -148,7 +148,7 @@ def test_inpainting(photos, tmp_path, monkeypatch):
         return {"lpips": np.abs(a - b).mean(axis=(1, 2, 3)), "dists": -np.ptp(b, axis=(1, 2, 3))}
 
     monkeypatch.setattr(scoring, "open_perceptual", lambda: perceptual)
-    file = saved(tmp_path / "m.keras", measurement=Box(), objective="rcgan")
+    file = saved(tmp_path / "m.keras", measurement=Box(), posterior=True)
     metrics = evaluate(file, tmp_path, data=photos, count=999)
     curves = metrics["by_average"]
     assert list(metrics["counts"].values()) == [60, 60, 60, 32, 15]
@@ -165,7 +165,7 @@ def test_inpainting(photos, tmp_path, monkeypatch):
 def test_mri(tmp_path):
     for seed in range(3):
         tiny_scans.write(tmp_path / f"scans/{seed}.h5", kspace=tiny_scans.slices(seed=seed))
-    file = saved(tmp_path / "m.keras", Coils(2, 4), Mri(4), objective="adler")
+    file = saved(tmp_path / "m.keras", Coils(2, 4), Mri(4), posterior=True)
     metrics = evaluate(file, tmp_path, data=tmp_path / "scans")
     assert (metrics["counts"]["cases"], metrics["missing"]["cfid"]["needed"]) == (6, 50)
     assert [metrics[name] for name in ("mse", "cfid", "lpips", "dists")] == [None] * 4

@@ -14,22 +14,34 @@ from keras_pcgan import Model, export
 from keras_pcgan.codecs import Scale
 from keras_pcgan.networks import GENERATORS
 
-PAPER_GENERATORS = [name for name in GENERATORS if name != "compact"]
+PAPER_GENERATORS = [name for name in GENERATORS if name not in ("compact", "rcgan")]
+POSTERIOR_SAMPLERS = {"box": lambda: tiny.inpainter(random=True), "mri": tiny.mri_model}
 
 
 def build(name):
     if name in tiny.CODECS:
         return tiny.model(name)
+    if name in POSTERIOR_SAMPLERS:
+        return POSTERIOR_SAMPLERS[name]()
     keras.utils.set_random_seed(0)
     channels = 1 if name == "dcgan" else 3
     return Model(GENERATORS[name](channels, 1 / 8), Scale.for_pictures(channels))
+
+
+def observation(name, model, shape):
+    if name == "mri":
+        return tiny.mri_observed(shape)
+    observed = tiny.observed(model.codec, shape, share=1 if name == "box" else 0.03)
+    if name == "box":
+        observed[3:9, 5:10] = np.nan
+    return observed
 
 
 def write(folder, name):
     model, rng = build(name), np.random.default_rng(0)
     export(model, folder / name)
     whole, ragged = ((28, 28),) * 2 if name == "dcgan" else ((32, 48), (37, 21))
-    observed = tiny.observed(model.codec, ragged)
+    observed = observation(name, model, ragged)
     for batch in (1, 7):
         y = rng.uniform(-1, 1, (batch, *whole, model.codec.channels)).astype("f4")
         y *= rng.random((batch, *whole, 1)) < 0.05
@@ -46,5 +58,5 @@ def write(folder, name):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or [*PAPER_GENERATORS, *tiny.CODECS]:
+    for name in sys.argv[2:] or [*PAPER_GENERATORS, *tiny.CODECS, *POSTERIOR_SAMPLERS]:
         write(Path(sys.argv[1]), name)

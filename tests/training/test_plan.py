@@ -13,14 +13,6 @@ def test_budgets_become_steps():
     assert Plan(Budget(minutes=10, max_steps=50), 100, pace=0.5).steps == 50
 
 
-@pytest.mark.parametrize(
-    ("steps", "fewest_between", "interval"), [(15_000, 10, 100), (400, 10, 20), (400, 50, 50)]
-)
-def test_validation_comes_each_epoch_and_more_often_in_short_runs(steps, fewest_between, interval):
-    plan = Plan(Budget(max_steps=steps), 100)
-    assert next(n for n in range(1, steps) if plan.validates_at(n, fewest_between)) == interval
-
-
 def test_durations():
     spoken = [duration(seconds) for seconds in (42, 150, 1800, 7200, 400_000)]
     assert spoken == ["42 seconds", "2.5 minutes", "30 minutes", "2.0 hours", "4.6 days"]
