@@ -96,7 +96,7 @@ def _find_stride(generator: keras.Model) -> int:
     for stride in _STRIDES:
         z = keras.KerasTensor((1, _PROBE_SIDE // stride, _PROBE_SIDE // stride, z_channels))
         # A model's own compute_output_spec does not check that joined maps have one size.
-        with suppress(ValueError, RuntimeError):
+        with suppress(ValueError, RuntimeError, TypeError):
             if keras.Operation.compute_output_spec(generator, [y, z]).shape[1:3] == y.shape[1:3]:
                 return stride
     raise InputError(
