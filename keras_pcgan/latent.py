@@ -10,7 +10,7 @@ from keras_pcgan import backend, noise
 from keras_pcgan.backend import Tensor
 from keras_pcgan.checks import check_shape
 from keras_pcgan.errors import InputError, look_up
-from keras_pcgan.networks.fast import accelerated
+from keras_pcgan.networks.fast import accelerated, sharing_y
 
 _STRIDES = (8, 16, 4, 32, 2, 64, 1)
 _PROBE_SIDE = 256
@@ -50,9 +50,15 @@ class Latent:
             return self.shape
         return (-(-height // self.stride), -(-width // self.stride), self.shape[-1])
 
-    def draw(self, keys: Tensor, y: Tensor) -> Tensor:
-        """One z for each of the keys [B, 2], to go with maps of the size of `y`."""
-        return noise.LAWS[self.law](keys, self.shape_for(*ops.shape(y)[1:3]))
+    def draw(self, keys: Tensor, y: Tensor, corners: Tensor | None = None) -> Tensor:
+        """One z for each of the keys [B, 2], to go with maps of the size of `y`.
+
+        `corners` [B, 2] or [1, 2] place the maps in a larger grid, at multiples of the stride.
+        """
+        starts = []
+        if corners is not None and self.stride:
+            starts = ops.unstack(corners // self.stride, axis=1)
+        return noise.LAWS[self.law](keys, self.shape_for(*ops.shape(y)[1:3]), starts)
 
     def checked(self, z: Tensor, y: Tensor) -> Tensor:
         """Returns z, once it is seen to have the shape that goes with y."""
@@ -70,15 +76,18 @@ class Latent:
     def generate(
         self, generator: keras.Model, y: Tensor, z: Tensor, training: bool = False
     ) -> Tensor:
-        """G(y, z) as float32. Unknown pixels fill y up to a multiple of the stride meanwhile."""
-        batch, height, width, _ = ops.shape(y)
+        """G(y, z) as float32. Unknown pixels fill y up to a multiple of the stride meanwhile.
+
+        Outside training, one y [1, H, W, C] may serve a whole batch of z.
+        """
+        batch, (_, height, width, _) = ops.shape(z)[0], ops.shape(y)
         if self.stride:
             y = ops.pad(y, [[0, 0], [0, -height % self.stride], [0, -width % self.stride], [0, 0]])
-        if y.shape[0] in (None, 1) and keras.config.backend() == "tensorflow":
-            # TensorFlow 2.22's oneDNN is hundreds of times slower on a lone image than on two.
-            rows = ops.minimum(ops.arange(ops.maximum(batch, 2)), batch - 1)
-            y, z = (ops.take(array, rows, axis=0) for array in (y, z))
-        image = accelerated(generator)([y, z], training=training)
+        y, z = _never_alone(y), _never_alone(z)
+        if training or (y.shape[0] is not None and y.shape[0] == z.shape[0]):
+            image = accelerated(generator)([y, z], training=training)
+        else:
+            image = sharing_y(generator, y, z, _last_repeated(y, ops.shape(z)[0]))
         return ops.cast(image, "float32")[:batch, :height, :width]
 
     def generate_each(
@@ -88,6 +97,18 @@ class Latent:
         z = ops.concatenate([self.draw(noise.fold(keys, index), y) for index in range(count)])
         images = self.generate(generator, ops.concatenate([y] * count), z, training)
         return ops.reshape(images, (count, *ops.shape(y)))
+
+
+def _never_alone(batch: Tensor) -> Tensor:
+    """TensorFlow 2.22's oneDNN is hundreds of times slower on a lone image than on two."""
+    if batch.shape[0] not in (None, 1) or keras.config.backend() != "tensorflow":
+        return batch
+    return ops.take(batch, _last_repeated(batch, ops.maximum(ops.shape(batch)[0], 2)), axis=0)
+
+
+def _last_repeated(batch: Tensor, count: Tensor) -> Tensor:
+    """`count` row numbers of `batch`, in order."""
+    return ops.minimum(ops.arange(count), ops.shape(batch)[0] - 1)
 
 
 def _find_stride(generator: keras.Model) -> int:

@@ -23,10 +23,12 @@ def _scramble(word: Tensor) -> Tensor:
     return ops.bitwise_xor(word, ops.right_shift(word, 16))
 
 
-def keys_of(seed: int, indices: Tensor) -> Tensor:
+def keys_of(seed: Tensor, indices: Tensor) -> Tensor:
     """The key (seed, index) for each of `indices` [B]."""
     indices = ops.cast(indices, "uint32")
-    return ops.stack([ops.zeros_like(indices) + np.uint32(seed), indices], axis=-1)
+    return ops.stack(
+        [ops.zeros_like(indices) + ops.convert_to_tensor(seed, "uint32"), indices], axis=-1
+    )
 
 
 def fold(keys: Tensor, number: Tensor) -> Tensor:
@@ -36,26 +38,31 @@ def fold(keys: Tensor, number: Tensor) -> Tensor:
     return ops.stack([first, _scramble(keys[:, 1] + first)], axis=-1)
 
 
-def uniform(keys: Tensor, shape: Sequence[Tensor]) -> Tensor:
-    """float32 [B, *shape] in (0, 1). A larger shape extends a smaller one's values."""
-    place = ops.zeros((), "uint32")
-    for extent in shape:
-        index = ops.cast(ops.arange(extent, dtype="int32"), "uint32")
-        place = _scramble(ops.expand_dims(place, -1) + index + _GOLDEN_RATIO)
+def uniform(keys: Tensor, shape: Sequence[Tensor], starts: Sequence[Tensor] = ()) -> Tensor:
+    """float32 [B, *shape] in (0, 1): a window of each key's endless array of values.
+
+    Along its first axes the window begins at `starts`, each [B] or [1], and otherwise at 0.
+    """
+    place = ops.zeros((1,), "uint32")
+    for axis, extent in enumerate(shape):
+        index = ops.arange(extent, dtype="int32")
+        if axis < len(starts):
+            index = index + ops.reshape(starts[axis], (-1,) + (1,) * (axis + 1))
+        place = _scramble(ops.expand_dims(place, -1) + ops.cast(index, "uint32") + _GOLDEN_RATIO)
     keys = ops.reshape(fold(keys, 0), (-1, 2) + (1,) * len(shape))
     bits = _scramble(_scramble(ops.bitwise_xor(place, keys[:, 0])) + keys[:, 1])
     # 23 bits and a half are exact in float32, so neither 0 nor 1 can come out.
     return (ops.cast(ops.right_shift(bits, 9), "float32") + 0.5) / 2**23
 
 
-def signed_uniform(keys: Tensor, shape: Sequence[Tensor]) -> Tensor:
+def signed_uniform(keys: Tensor, shape: Sequence[Tensor], starts: Sequence[Tensor] = ()) -> Tensor:
     """float32 [B, *shape] in (−1, 1)."""
-    return 2 * uniform(keys, shape) - 1
+    return 2 * uniform(keys, shape, starts) - 1
 
 
-def normal(keys: Tensor, shape: Sequence[Tensor]) -> Tensor:
+def normal(keys: Tensor, shape: Sequence[Tensor], starts: Sequence[Tensor] = ()) -> Tensor:
     """float32 [B, *shape], standard Gaussian."""
-    return math.sqrt(2) * ops.erfinv(signed_uniform(keys, shape))
+    return math.sqrt(2) * ops.erfinv(signed_uniform(keys, shape, starts))
 
 
 LAWS = {"uniform": signed_uniform, "normal": normal}

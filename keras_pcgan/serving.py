@@ -1,5 +1,7 @@
 """SavedModel export, under TF Serving's rules."""
 
+from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 from filelock import FileLock
 from google.protobuf.wrappers_pb2 import BytesValue
+from keras import ops
 
 from keras_pcgan import backend
 from keras_pcgan.backend import Tensor
@@ -14,6 +17,7 @@ from keras_pcgan.files import atomic_path, write_json
 from keras_pcgan.sampling.archive import DESCRIPTION
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.sampler import Sampler
+from keras_pcgan.sampling.tiles import batch_size
 
 # Remembers the last version even if its folder is deleted, since a server would not reload it.
 LAST_VERSION = ".last_version"
@@ -55,14 +59,18 @@ def _claim_version(export_dir: Path) -> int:
 
 def _signatures(sampler: Sampler) -> dict[str, Tensor]:
     def serving_default(y: Tensor, z: Tensor) -> dict[str, Tensor]:
-        return {"image": tf.ensure_shape(sampler.generate(y, z), sampler.y_shape)}
+        y, z = sampler.checked_inputs(y, z)
+        return {"image": _by_batches(lambda rows: sampler.generate(y[rows], z[rows]), y)}
 
     def sample(observed: Tensor, seed: Tensor) -> dict[str, Tensor]:
         one_each = tf.equal(tf.size(seed), tf.shape(observed)[0])
         seed = backend.checked(seed, one_each, "seed must have one value for each row of observed.")
         keys = tf.cast(tf.stack([tf.bitwise.right_shift(seed, 32), seed], -1), tf.uint32)
-        image, _ = sampler.sample(sampler.checked(observed), keys)
-        return {"image": tf.ensure_shape(image, sampler.observed_shape)}
+
+        def draw(rows: slice) -> Tensor:
+            return _by_tiles(sampler, _one_if_equal(observed[rows]), keys[rows])
+
+        return {"image": _by_batches(draw, observed)}
 
     return {
         "serving_default": tf.function(serving_default, autograph=False).get_concrete_function(
@@ -74,6 +82,57 @@ def _signatures(sampler: Sampler) -> dict[str, Tensor]:
             tf.TensorSpec([None], tf.int64, "seed"),
         ),
     }
+
+
+def _by_batches(compute: Callable[[slice], Tensor], like: Tensor) -> Tensor:
+    """Joins `compute(rows)` for a few rows at a time, into a tensor of the shape of `like`."""
+    batch, height, width, _ = ops.shape(like)
+    size = batch_size(height, width)
+    count = backend.checked(-(-batch // size), tf.size(like) > 0, "The request has no cells.")
+    _, parts = tf.while_loop(
+        lambda index, _: index < count,
+        lambda index, parts: (
+            index + 1,
+            parts.write(index, compute(slice(index * size, (index + 1) * size))),
+        ),
+        (0, tf.TensorArray(tf.float32, count, infer_shape=False, element_shape=like.shape)),
+        parallel_iterations=1,
+    )
+    return tf.ensure_shape(parts.concat(), like.shape)
+
+
+def _by_tiles(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
+    _, height, width, channels = ops.shape(observed)
+    bands, columns = sampler.tiling.spans(height), sampler.tiling.spans(width)
+
+    def tile(band: Tensor, column: Tensor) -> Tensor:
+        (top, bottom, *rows), (left, right, *cols) = tf.unstack(band), tf.unstack(column)
+        window = tf.ensure_shape(observed[:, top:bottom, left:right], sampler.observed_shape)
+        image, _ = sampler.sample(sampler.checked(window), keys, tf.stack([top, left])[None])
+        return image[:, rows[0] - top : rows[1] - top, cols[0] - left : cols[1] - left]
+
+    def strip(band: Tensor) -> Tensor:
+        empty = (tf.shape(keys)[0], band[3] - band[2], 0, channels)
+        return _joined(partial(tile, band), columns, empty, axis=2)
+
+    return _joined(strip, bands, (tf.shape(keys)[0], 0, width, channels), axis=1)
+
+
+def _joined(compute: Callable[[Tensor], Tensor], spans: Tensor, empty: tuple, axis: int) -> Tensor:
+    """Appends `compute(span)` for each of `spans` to a tensor of the shape `empty`."""
+    return tf.while_loop(
+        lambda index, _: index < tf.shape(spans)[0],
+        lambda index, done: (index + 1, tf.concat([done, compute(spans[index])], axis)),
+        (0, tf.zeros(empty)),
+        (tf.TensorShape([]), tf.TensorShape([None] * len(empty))),
+        parallel_iterations=1,
+    )[1]
+
+
+def _one_if_equal(observed: Tensor) -> Tensor:
+    """Most requests repeat one set of wells, and then share the work that depends on them."""
+    bits = tf.bitcast(observed, tf.int32)  # As a float, NaN differs from itself.
+    return observed[: tf.where(tf.reduce_all(bits[1:] == bits[:-1]), 1, tf.shape(bits)[0])]
 
 
 def _write_warm_up(path: Path, sampler: Sampler) -> None:

@@ -35,6 +35,12 @@ def test_a_value_depends_only_on_its_key_and_position(seed, height, width):
     )
 
 
+def test_a_window_holds_the_values_of_its_place():
+    keys, starts = noise.keys_of(0, np.arange(2)), np.int32([[1, 4], [3, 0]])
+    whole, windows = noise.normal(keys, (9, 9, 2)), noise.normal(keys, (4, 5, 2), starts)
+    np.testing.assert_array_equal(windows, [whole[0, 1:5, 3:8], whole[1, 4:8, :5]])
+
+
 def test_no_two_seeds_share_a_sample():
     rows = np.vstack([draw(noise.uniform, seed, range(100), (4,)) for seed in range(20)])
     assert len(np.unique(rows, axis=0)) == len(rows)

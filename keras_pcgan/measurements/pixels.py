@@ -19,6 +19,8 @@ _FACIES_OVERSHOOT = 1.0
 _BELL_SHIFTS = (1, 2, 1, 2, 1, 1)
 _BELL_PEAK = 14.0
 _BLEND_PASSES = 2
+# How many cells away a known value can move the image, as it is put back.
+PUT_BACK_REACH = _BLEND_PASSES * sum(_BELL_SHIFTS) // 2
 
 
 def known(y: Tensor) -> Tensor:
@@ -62,20 +64,30 @@ class Pixels:
         return constraint_map(facies_signs(x) if self.facies else x, mask)
 
     def put_back(self, image: Tensor, y: Tensor) -> Tensor:
-        """Makes `image` agree with y, moving the neighbours along so that no speck is left."""
+        """Makes `image` agree with y, moving the neighbours along so that no speck is left.
+
+        One y [1, H, W, C] may serve a whole batch.
+        """
         mask = known(y)
         share = 1 / ops.maximum(_spread(mask[..., :1]), _BELL_PEAK**2)
+        if self.facies:
+            return ops.clip(_facies_put_back(image, y, mask, share, _BLEND_PASSES), -1.0, 1.0)
         for _ in range(_BLEND_PASSES):
-            image = image + _spread(self._shortfall(image, y, mask)) * share
-        image = ops.clip(image, -1.0, 1.0)
-        wrong = ops.logical_and(mask > 0, image * y <= 0) if self.facies else mask > 0
-        return ops.where(wrong, y, image)
+            image = image + _spread(y - mask * image) * share
+        return ops.where(mask > 0, y, ops.clip(image, -1.0, 1.0))
 
-    def _shortfall(self, image: Tensor, y: Tensor, mask: Tensor) -> Tensor:
-        if not self.facies:
-            return y - mask * image
-        depth = -image * y
-        return y * ops.where(depth >= 0, (1 + _FACIES_OVERSHOOT) * depth + _FACIES_MARGIN, 0.0)
+
+def _facies_put_back(fields: Tensor, y: Tensor, mask: Tensor, share: Tensor, passes: int) -> Tensor:
+    missed = fields * y <= mask - 1  # Never where y is unknown.
+    if not passes:
+        return ops.where(missed, y, fields)
+
+    def blended() -> Tensor:
+        push = ops.where(missed, _FACIES_MARGIN * y - (1 + _FACIES_OVERSHOOT) * fields, 0.0)
+        return _facies_put_back(fields + _spread(push) * share, y, mask, share, passes - 1)
+
+    # A trained generator seldom misses, and hardly any miss is left for a second pass.
+    return ops.cond(ops.any(missed), blended, lambda: fields)
 
 
 def _spread(points: Tensor) -> Tensor:

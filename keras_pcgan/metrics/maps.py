@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 PERCENTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
-BLOCK_VALUES = 2**23
 
 
 def format_code(code: float) -> str:
@@ -18,21 +17,14 @@ def probability_key(code: float) -> str:
 
 
 def summary_maps(samples: np.ndarray, codes: tuple[float, ...] | None) -> dict[str, np.ndarray]:
-    """Summarises samples [N, H, W, C] as float32 maps [H, W, C], reading a block at a time.
+    """Summarises samples [N, ...] as float32 maps of the shape of one.
 
     With facies `codes` the keys are `probability_<code>`. Otherwise they are `mean`, `std`, `p10`,
     `p50` and `p90`, where P10 is the 10th percentile: the low value.
     """
-    cells = samples.reshape(len(samples), -1)
-    step = max(1, BLOCK_VALUES // len(samples))
-    maps: dict[str, np.ndarray] = {}
-    for start in range(0, cells.shape[1], step):
-        block = np.asarray(cells[:, start : start + step])
-        for key, values in _distribution(block) if codes is None else _probabilities(block, codes):
-            if key not in maps:
-                maps[key] = np.empty(samples.shape[1:], np.float32)
-            maps[key].reshape(-1)[start : start + step] = values
-    return maps
+    block = samples.reshape(len(samples), -1)
+    maps = _distribution(block) if codes is None else _probabilities(block, codes)
+    return {key: values.astype(np.float32).reshape(samples.shape[1:]) for key, values in maps}
 
 
 def _probabilities(block: np.ndarray, codes: tuple[float, ...]) -> Iterator[tuple[str, np.ndarray]]:

@@ -1,11 +1,24 @@
 """Cutting windows from a stack of images without reading the rest of it."""
 
+from typing import Protocol
+
 import numpy as np
 
 Shape = tuple[int, int]
 
 
-def spread_places(images: np.ndarray, shape: Shape, count: int) -> np.ndarray:
+class Stack(Protocol):
+    """Images [M, H, W, C], in memory or in a file."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, key: tuple[int, slice, slice], /) -> np.ndarray: ...
+
+
+def spread_places(images: Stack, shape: Shape, count: int) -> np.ndarray:
     """Up to `count` distinct places (image, top, left) of windows in images [M, H, W, C].
 
     The places are random but repeatable. No image is used twice before all have been used.
@@ -16,17 +29,17 @@ def spread_places(images: np.ndarray, shape: Shape, count: int) -> np.ndarray:
     return rng.permutation(np.unique(np.column_stack([which, corners]), axis=0))
 
 
-def cut(images: np.ndarray, places: np.ndarray, shape: Shape) -> np.ndarray:
+def cut(images: Stack, places: np.ndarray, shape: Shape) -> np.ndarray:
     """The windows [P, h, w, C] at places [P, 3] of images [M, H, W, C]."""
     height, width = shape
     return np.stack([images[i, top : top + height, left : left + width] for i, top, left in places])
 
 
-def spread_windows(images: np.ndarray, shape: Shape, count: int) -> np.ndarray:
+def spread_windows(images: Stack, shape: Shape, count: int) -> np.ndarray:
     return cut(images, spread_places(images, shape, count), shape)
 
 
-def common_shape(largest_side: int, *stacks: np.ndarray) -> Shape:
+def common_shape(largest_side: int, *stacks: Stack) -> Shape:
     """The largest window that fits each of the stacks [M, H, W, C]."""
     height, width = (min(largest_side, *(x.shape[axis] for x in stacks)) for axis in (1, 2))
     return height, width

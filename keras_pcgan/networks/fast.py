@@ -13,6 +13,7 @@ from keras import layers, ops
 from keras_pcgan.backend import Tensor
 from keras_pcgan.networks import winograd
 from keras_pcgan.networks.graph import is_built_in, is_functional, walk
+from keras_pcgan.networks.reach import is_trim, step_of
 
 # In channels, as a harmonic mean of in and out. Below it, changing basis costs what it saves.
 _WINOGRAD_WIDTH = 96
@@ -23,6 +24,13 @@ def accelerated(model: keras.Model) -> Callable[..., Tensor]:
     return _Accelerated(model) if is_functional(model) else model
 
 
+def sharing_y(generator: keras.Model, y: Tensor, z: Tensor, rows: Tensor) -> Tensor:
+    """G(y[rows], z) outside training. What depends on y alone is computed once for each y."""
+    if is_functional(generator):
+        return _Accelerated(generator)([y, z], training=False, rows=rows)
+    return generator([ops.take(y, rows, axis=0), z], training=False)
+
+
 class _Accelerated(layers.Layer):
     """A layer, so that Keras passes `training` on as it does within the model."""
 
@@ -31,11 +39,34 @@ class _Accelerated(layers.Layer):
         self.model = model
         self.built = True
 
-    def call(self, inputs: Any, training: bool = False) -> Tensor:
-        return walk(self.model, inputs, partial(apply, bool(training)))
+    def call(self, inputs: Any, training: bool = False, rows: Tensor | None = None) -> Tensor:
+        if rows is None:
+            return walk(self.model, inputs, partial(_apply, bool(training)))
+        sharing = _Sharing(inputs[0], rows)
+        return sharing.expanded(walk(self.model, inputs, sharing.apply))
 
 
-def apply(learning: bool, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
+class _Sharing:
+    """Keeps what is made from y alone at y's batch size, until it meets something that is not."""
+
+    def __init__(self, y: Tensor, rows: Tensor) -> None:
+        self._shared, self._rows = {id(y): y}, rows
+
+    def apply(self, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
+        is_normalization = type(operation) is layers.GroupNormalization
+        keeps_rows = is_normalization or step_of(operation, *args, **kwargs)
+        tensors = filter(ops.is_tensor, keras.tree.flatten((args, kwargs)))
+        if keeps_rows and all(id(tensor) in self._shared for tensor in tensors):
+            output = _apply(False, operation, *args, **kwargs)
+            return self._shared.setdefault(id(output), output)
+        args, kwargs = keras.tree.map_structure(self.expanded, (args, kwargs))
+        return _apply(False, operation, *args, **kwargs)
+
+    def expanded(self, value: Any) -> Any:
+        return ops.take(value, self._rows, axis=0) if id(value) in self._shared else value
+
+
+def _apply(learning: bool, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
     """`operation(*args, **kwargs)`, by the fastest means."""
     if is_built_in(operation) and not getattr(operation, "activity_regularizer", None):
         match type(operation).__name__, args:
@@ -43,7 +74,7 @@ def apply(learning: bool, operation: keras.Operation, /, *args: Any, **kwargs: A
                 return _normalised(operation, ops.cast(x, operation.compute_dtype))
             case "SpaceToDepth", [x] if operation.data_format == "channels_last":
                 return _space_to_depth(x, operation.block_size)
-            case "GetItem", [x, [*key]] if learning and all(map(_is_trim, key)):
+            case "GetItem", [x, [*key]] if learning and all(map(is_trim, key)):
                 return _trimmed(x, key)
             case "Conv2D" | "Conv2DTranspose", [x] if learning and _suits_winograd(operation):
                 return _winograd(operation, x)
@@ -63,11 +94,10 @@ def _normalised(layer: layers.GroupNormalization, x: Tensor) -> Tensor:
     def mean(terms: Tensor) -> Tensor:
         return ops.sum(terms, axis=(1, 2), keepdims=True) / count
 
-    # Centring first keeps the variance's last digits. A 16-bit x has none, and is read only once.
-    if layer.compute_dtype == "float32":
-        values = values - ops.stop_gradient(mean(values))
     centre = mean(values)
-    variance = ops.maximum(mean(ops.square(values)) - ops.square(centre), 0.0)
+    # Centring keeps the variance's last digits. A 16-bit x has none, and is read only once.
+    origin = ops.stop_gradient(centre) if layer.compute_dtype == "float32" else 0.0
+    variance = ops.maximum(mean(ops.square(values - origin)) - ops.square(centre - origin), 0.0)
     scale = ops.multiply(layer.gamma, ops.rsqrt(variance + layer.epsilon))
     shift = ops.subtract(layer.beta, centre * scale)
     return ops.cast(values * scale + shift, layer.compute_dtype)
@@ -81,12 +111,6 @@ def _space_to_depth(x: Tensor, block: int) -> Tensor:
     return ops.reshape(ops.transpose(rows, (0, 2, 1, 3)), shape)
 
 
-def _is_trim(part: Any) -> bool:
-    """Whether `part` is [a:-b]."""
-    is_plain = isinstance(part, slice) and part.step is None
-    return is_plain and (part.start or 0) >= 0 and (part.stop is None or part.stop < 0)
-
-
 def _trimmed(x: Tensor, key: list[slice]) -> Tensor:
     """x[key]. TensorFlow differentiates indexing ten times more slowly than this."""
     key = key + [slice(None)] * (len(x.shape) - len(key))
@@ -98,12 +122,13 @@ def _trimmed(x: Tensor, key: list[slice]) -> Tensor:
 
 
 def _suits_winograd(layer: layers.Conv2D | layers.Conv2DTranspose) -> bool:
-    """Only in float32 on a CPU, since it magnifies rounding. An export may run on a GPU."""
+    """It magnifies rounding, so only in float32 on a CPU. Hence not in exports, which may move."""
     inputs, outputs = layer.kernel.shape[2:]
     return (
         (layer.kernel_size, layer.padding, layer.data_format) == ((3, 3), "same", "channels_last")
         and layer.strides == layer.dilation_rate == (1, 1)
         and getattr(layer, "groups", 1) == 1
+        and getattr(layer, "output_padding", None) is None
         and 2 * inputs * outputs >= _WINOGRAD_WIDTH * (inputs + outputs)
         and layer.compute_dtype == "float32"
         and keras.distribution.list_devices()[0].startswith("cpu")

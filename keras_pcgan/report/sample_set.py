@@ -7,8 +7,9 @@ import numpy as np
 
 from keras_pcgan.formats.geometry import Geometry
 from keras_pcgan.metrics.cross_validation import Draw, known_cells
+from keras_pcgan.metrics.windows import Stack
 from keras_pcgan.report.colours import Palette, scaled, widened
-from keras_pcgan.report.sheets import thinned
+from keras_pcgan.report.sheets import first_thinned
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,11 @@ class SampleSet:
     """Realisations and their context. Arrays are in the user's units, with row 0 at the north."""
 
     title: str
-    samples: np.ndarray  # [N, H, W, C]; may be memory-mapped.
+    samples: Stack  # [N, H, W, C]
     observed: np.ndarray  # [H, W, C], NaN where unknown.
     kind: str  # "facies", "continuous" or "picture" (0–255).
     codes: tuple[float, ...] | None  # Of the facies: at most 32.
-    maps: dict[str, np.ndarray]  # From `summary_maps`.
+    maps: dict[str, np.ndarray]  # From `summary_maps`; may be `thinned`.
     geometry: Geometry
     facts: dict[str, str]  # Rows of the table at the top.
     notes: tuple[str, ...]
@@ -67,8 +68,10 @@ class SampleSet:
         """Where nearly all values lie. A few extreme ones would wash the colours out."""
         if self.kind == "picture":
             return 0, 255
-        stacks = [stack for stack in (self.samples, self.training) if stack is not None]
-        values = np.concatenate([thinned(stack[:16], 128).ravel() for stack in stacks])
+        stacks: list[Stack] = [
+            stack for stack in (self.samples, self.training) if stack is not None
+        ]
+        values = np.concatenate([np.ravel(first_thinned(stack, 16, 128)) for stack in stacks])
         low, high = np.percentile(values, (0.5, 99.5))
         return widened(float(low), float(high))
 

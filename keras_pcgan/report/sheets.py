@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.metrics.windows import Stack
 from keras_pcgan.report.colours import Palette, facies_legend
 from keras_pcgan.report.page import encode_png
 
@@ -29,8 +30,17 @@ class Wells:
 
 def thinned(images: np.ndarray, side: int = SHOWN_SIDE) -> np.ndarray:
     """A view of images [..., H, W, C] with at most `side` evenly spaced cells along each axis."""
-    down, across = (-(-length // side) for length in images.shape[-3:-1])
-    return images[..., ::down, ::across, :]
+    return images[..., *_evenly(images.shape, side), :]
+
+
+def first_thinned(images: Stack, count: int, side: int = SHOWN_SIDE) -> list[np.ndarray]:
+    """The first `count` images, `thinned`. No more of them is read."""
+    return [images[i, *_evenly(images.shape, side)] for i in range(min(count, len(images)))]
+
+
+def _evenly(shape: tuple[int, ...], side: int) -> tuple[slice, slice]:
+    down, across = (slice(None, None, -(-length // side)) for length in shape[-3:-1])
+    return down, across
 
 
 def shown_aspect(shape: tuple[int, ...], geometry: Geometry) -> float:

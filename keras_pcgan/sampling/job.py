@@ -15,13 +15,14 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.formats.writers import check_format, write_grid
 from keras_pcgan.measurements import Box, Pixels
-from keras_pcgan.metrics.maps import summary_maps
 from keras_pcgan.report.sampling import SampleSet, write_report
 from keras_pcgan.report.scan import Reconstructions, write_scan_report
+from keras_pcgan.report.sheets import thinned
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.out_folder import replacing_outputs
 from keras_pcgan.sampling.scan import ScanSite
 from keras_pcgan.sampling.site import Site
+from keras_pcgan.sampling.stored import Stored, new_array, write_summary_maps
 from keras_pcgan.terminal import say
 
 SAMPLES, REPORT = "samples.npy", "report.html"
@@ -68,14 +69,14 @@ def run_job(job: Job, out_dir: Path) -> None:
     say(*job.notes)
     with replacing_outputs(out_dir, (SAMPLES, REPORT)) as (folder, summary):
         honoured = _write_samples(job, folder)
-        samples = np.load(folder / SAMPLES, mmap_mode="r")
-        maps = summary_maps(samples, codec.domain.codes)
-        _write_maps(job, maps, folder / "maps")
+        _write_realisations(job, folder)
+        maps = _write_maps(job, folder)
         facts = _facts(job, honoured)
         if isinstance(job.site, ScanSite):
+            samples = np.load(folder / SAMPLES, mmap_mode="r")
             write_scan_report(folder, _reconstructions(job, job.site, samples, maps, facts))
         else:
-            write_report(folder, _sample_set(job, samples, maps, facts))
+            write_report(folder, _sample_set(job, Stored(folder / SAMPLES), maps, facts))
         summary |= {"model": job.name, "count": job.count, "seed": job.seed, "average": job.average}
         summary |= {"honoured_before_put_back": honoured, "notes": job.notes}
     say(
@@ -98,38 +99,49 @@ def _write_samples(job: Job, folder: Path) -> float | None:
     model, planes, hits, tries = job.model, _planes(job.site.observed), 0, 0
     domain = model.codec.domain
     tolerance = 0 if domain.codes else TOLERANCE * (domain.high - domain.low)
-    header = {"descr": "<f4", "fortran_order": False, "shape": job.shape}
     bar = tqdm(total=job.count * len(planes), unit="sample", leave=False, disable=None)
-    with bar, (folder / SAMPLES).open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, header)
-        start = file.tell()
+    with bar, new_array(folder / SAMPLES, job.shape) as file:
+        start, (height, width, channels) = file.tell(), job.shape[-3:]
         for plane, observed in enumerate(planes):
-            known = ~np.isnan(observed)
-            for rows, images, drawn in model.batches(observed, job.count, job.seed, job.average):
+            batches = model.batches(observed, job.count, job.seed, job.average)
+            for (indices, rows), images, drawn in batches:
                 if isinstance(model.measurement, Pixels):
-                    hit = np.abs(drawn[:, known] - observed[known]) <= tolerance
+                    known = ~np.isnan(observed[rows])
+                    hit = np.abs(drawn[:, known] - observed[rows][known]) <= tolerance
                     hits, tries = hits + int(hit.sum()), tries + hit.size
                 written = kspace.magnitude(images) if isinstance(job.site, ScanSite) else images
-                for index, image in enumerate(np.ascontiguousarray(written, "<f4"), rows.start):
-                    file.seek(start + (index * len(planes) + plane) * image.nbytes)
+                for index, image in enumerate(np.ascontiguousarray(written, "<f4"), indices.start):
+                    row = (index * len(planes) + plane) * height + rows.start
+                    file.seek(start + row * width * channels * image.itemsize)
                     file.write(image.data)
-                    stem = f"realisation_{_numbered(index, job.count)}{_slice_name(job, plane)}"
-                    for name in job.formats:
-                        (folder / name).mkdir(exist_ok=True)
-                        write_grid(folder / name / stem, image, name, job.site.geometry, domain)
-                bar.update(len(images))
+                bar.update(len(images) * (rows.stop == height))
     return hits / tries if tries else None
 
 
-def _write_maps(job: Job, maps: dict[str, np.ndarray], folder: Path) -> None:
-    """As numbers. PNG cannot hold them, and the report draws its own pictures."""
-    folder.mkdir()
-    for key, values in maps.items():
-        np.save(folder / f"{key}.npy", values)
+def _write_realisations(job: Job, folder: Path) -> None:
+    """One file for each, in each of the formats."""
+    for name in job.formats:
+        (folder / name).mkdir(exist_ok=True)
+        for index in tqdm(range(job.count), name, unit="sample", leave=False, disable=None):
+            # A new memory map each time lets go of what has been read.
+            for plane, grid in enumerate(_planes(np.load(folder / SAMPLES, mmap_mode="r")[index])):
+                stem = f"realisation_{_numbered(index, job.count)}{_slice_name(job, plane)}"
+                domain = job.model.codec.domain
+                write_grid(folder / name / stem, grid, name, job.site.geometry, domain)
+
+
+def _write_maps(job: Job, folder: Path) -> dict[str, np.ndarray]:
+    """As numbers, which PNG cannot hold. Returns as much of each as the report shows."""
+    (folder / "maps").mkdir()
+    shown, codes = {}, job.model.codec.domain.codes
+    for file in write_summary_maps(Stored(folder / SAMPLES), codes, folder / "maps"):
+        values = np.load(file, mmap_mode="r")
+        shown[file.stem] = np.array(values if isinstance(job.site, ScanSite) else thinned(values))
         for name in set(job.formats) - {"png"}:
             for plane, grid in enumerate(_planes(values)):
-                stem, domain = key + _slice_name(job, plane), Domain(grid.min(), grid.max())
-                write_grid(folder / stem, grid, name, job.site.geometry, domain)
+                stem = file.with_name(file.stem + _slice_name(job, plane))
+                write_grid(stem, grid, name, job.site.geometry, Domain(grid.min(), grid.max()))
+    return shown
 
 
 def _planes(values: np.ndarray) -> np.ndarray:
@@ -161,7 +173,7 @@ def _facts(job: Job, honoured: float | None) -> dict[str, str]:
 
 
 def _sample_set(
-    job: Job, samples: np.ndarray, maps: dict[str, np.ndarray], facts: dict[str, str]
+    job: Job, samples: Stored, maps: dict[str, np.ndarray], facts: dict[str, str]
 ) -> SampleSet:
     model, reference = job.model, job.reference
     is_one_image = reference is not None and len(reference) == 1

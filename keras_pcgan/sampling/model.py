@@ -12,8 +12,6 @@ import numpy as np
 from keras import layers, ops
 from numpy.typing import ArrayLike
 
-from keras_pcgan import backend, noise
-from keras_pcgan.backend import Tensor
 from keras_pcgan.checks import check_shape
 from keras_pcgan.codecs import Codec, Coils, Scale, codec_from_json
 from keras_pcgan.config import MAX_SEED
@@ -29,6 +27,7 @@ from keras_pcgan.measurements import (
 )
 from keras_pcgan.measurements.masks import check_mask
 from keras_pcgan.sampling import archive
+from keras_pcgan.sampling.batches import Batch, Batcher
 from keras_pcgan.sampling.locate import find_model
 from keras_pcgan.sampling.sampler import Sampler
 
@@ -36,7 +35,6 @@ from keras_pcgan.sampling.sampler import Sampler
 MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
 # Networks that normalise over the image hold hundreds of channels at its full size.
 MAX_CELLS_NORMALISED = 2048**2
-_CELLS_PER_BATCH = 2**18
 
 
 @dataclass(frozen=True)
@@ -95,37 +93,20 @@ class Model:
         self.check_draws(count, seed, average)
         observed = self.checked_observed(observed)
         samples = np.empty((count, *observed.shape), np.float32)
-        for rows, images, _ in self.batches(observed, count, seed, average):
-            samples[rows] = images
+        for place, images, _ in self.batches(observed, count, seed, average):
+            samples[place] = images
         return samples
 
     def generate(self, y: ArrayLike, z: ArrayLike) -> np.ndarray:
         """G(y, z), as in the paper: y is [B, H, W, C] in [−1, 1], and 0 where unknown."""
         y, z = (ops.convert_to_tensor(np.asarray(array, np.float32)) for array in (y, z))
-        return ops.convert_to_numpy(self.sampler.generate(y, z))
+        return ops.convert_to_numpy(self.sampler.generate(*self.sampler.checked_inputs(y, z)))
 
     def batches(
         self, observed: np.ndarray, count: int, seed: int, average: int = 1
-    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """Yields which samples, those samples, and the same before known values were put back."""
-        size = max(2, _CELLS_PER_BATCH // observed[..., 0].size)
-        means, tensor = max(1, size // average), ops.convert_to_tensor(observed)
-        for start in range(0, count, means):
-            rows = slice(start, min(start + means, count))
-            indices = np.arange(start * average, rows.stop * average)
-            # Several means fit in one batch, or one mean takes several batches.
-            pairs = (
-                self._sample_repeated(tensor, noise.keys_of(seed, indices[first : first + size]))
-                for first in range(0, len(indices), size)
-            )
-            if average == 1:
-                images, drawn = map(ops.convert_to_numpy, next(pairs))
-            else:
-                shape = (2, rows.stop - start, -1, *observed.shape)
-                # In float64, the mean of a known value is that very value.
-                total = sum(np.reshape(pair, shape).sum(axis=2, dtype=float) for pair in pairs)
-                images, drawn = np.asarray(total / average, np.float32)
-            yield rows, images, drawn
+    ) -> Iterator[Batch]:
+        """Yields what `sample` returns a part at a time, for a checked `observed`."""
+        return self._batcher.batches(observed, count, seed, average)
 
     def check_draws(self, count: int, seed: int, average: int) -> None:
         check_integer(count, "count", 1, MAX_COUNT)
@@ -196,12 +177,8 @@ class Model:
         archive.write(Path(path), self.generator, self.describe())
 
     @cached_property
-    def _sample_repeated(self) -> Any:
-        def sample(observed: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-            return self.sampler.sample(ops.repeat(observed[None], ops.shape(keys)[0], 0), keys)
-
-        shapes = (self.sampler.observed_shape[1:], "float32"), ((None, 2), "uint32")
-        return backend.compiled(sample, shapes, reads=self.generator.variables)
+    def _batcher(self) -> Batcher:
+        return Batcher(self.sampler)
 
 
 def _usual_measurement(codec: Codec) -> Measurement:

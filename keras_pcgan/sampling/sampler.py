@@ -1,6 +1,7 @@
 """The sampler that the commands, the Python API and the SavedModel all run."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import keras
 from keras import ops
@@ -12,6 +13,7 @@ from keras_pcgan.codecs import Codec, Coils
 from keras_pcgan.latent import Latent
 from keras_pcgan.measurements import Measurement, Mri, fourier
 from keras_pcgan.measurements.pixels import constraint_map
+from keras_pcgan.sampling.tiles import Tiling
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,23 @@ class Sampler:
     def observed_shape(self) -> tuple[int | None, ...]:
         return (*self.y_shape[:-1], self.codec.domain.channels)
 
-    def generate(self, y: Tensor, z: Tensor) -> Tensor:
-        """The generator's own output, once y and z are checked."""
-        y = checked_images(y, self.y_shape, "y", bounded=self.measurement.pixelwise)
-        return self.latent.generate(self.generator, y, self.latent.checked(z, y))
+    @cached_property
+    def tiling(self) -> Tiling:
+        return Tiling.of(self.generator, self.latent, self.measurement)
 
-    def sample(self, observed: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-        """One sample for each row of `observed` [B, H, W, C], which is NaN where unknown.
+    def generate(self, y: Tensor, z: Tensor) -> Tensor:
+        """The generator's own output."""
+        return self.latent.generate(self.generator, y, z)
+
+    def checked_inputs(self, y: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
+        y = checked_images(y, self.y_shape, "y", bounded=self.measurement.pixelwise)
+        return y, self.latent.checked(z, y)
+
+    def sample(self, observed: Tensor, keys: Tensor, corners: Tensor) -> tuple[Tensor, Tensor]:
+        """One sample for each of the keys [B, 2]. `observed` is NaN where unknown.
+
+        It is [B, H, W, C], or [1, H, W, C] for all of them, which is faster. `corners`, [B, 2] or
+        [1, 2], say where it lies in the grid, if it is a window of the `tiling`.
 
         Returns the samples, and what they were before the known values were put back. Both are
         in the user's units. For MRI, `observed` is k-space and the samples are coil images.
@@ -45,7 +57,7 @@ class Sampler:
             return self._reconstruct(self.codec, ops.where(known, observed, 0.0), known, keys)
         values = ops.where(known, observed, self.codec.domain.low)
         y = constraint_map(self.codec.encode_known(values), known)
-        drawn = self._draw(y, keys)
+        drawn = self._draw(y, keys, corners)
         image = self.codec.decode(self.measurement.put_back(drawn, y))
         # Encoding rounds and clips, so the exact values come from the user's own array.
         return ops.where(known, observed, image), self.codec.decode(drawn)
@@ -55,8 +67,9 @@ class Sampler:
         domain, unknown = self.codec.domain, ops.isnan(observed)
         values = ops.where(unknown, domain.low, observed)
         if domain.codes:
-            codes = ops.convert_to_tensor(domain.codes, "float32")
-            valid = ops.any(ops.equal(values, codes), axis=-1)
+            # With the codes on the last axis, this would take several times as long.
+            codes = ops.reshape(ops.convert_to_tensor(domain.codes, "float32"), (-1, 1))
+            valid = ops.any(ops.equal(ops.reshape(values, (1, -1)), codes), axis=0)
         else:
             lowest, highest = domain.accepted_range
             valid = ops.logical_and(values >= lowest, values <= highest)
@@ -82,5 +95,5 @@ class Sampler:
         columns = fourier.starting_at(known[:, :1, :, :1], ops.shape(known)[2] // 2)[:, 0, :, 0]
         return self.measurement.put_back(drawn, zero_filled, columns), drawn
 
-    def _draw(self, y: Tensor, keys: Tensor) -> Tensor:
-        return self.latent.generate(self.generator, y, self.latent.draw(keys, y))
+    def _draw(self, y: Tensor, keys: Tensor, corners: Tensor | None = None) -> Tensor:
+        return self.generate(y, self.latent.draw(keys, y, corners))

@@ -28,7 +28,7 @@ def picture_with_hole():
 
 @pytest.mark.parametrize("cells", [2**9, 2**18])
 def test_an_average_is_the_mean_of_consecutive_samples(cells, monkeypatch):
-    monkeypatch.setattr("keras_pcgan.sampling.model._CELLS_PER_BATCH", cells)
+    monkeypatch.setattr("keras_pcgan.sampling.tiles.CELLS_PER_BATCH", cells)
     observed = picture_with_hole()
     samples = inpainter().sample(observed, 15, seed=2)
     means = inpainter().sample(observed, 3, seed=2, average=5)

@@ -7,7 +7,14 @@ from keras_pcgan.metrics.windows import common_shape, spread_windows
 from keras_pcgan.report.colours import Palette, facies_legend, scaled
 from keras_pcgan.report.page import Gallery, Panel, Picture, counted, encode_png
 from keras_pcgan.report.sample_set import SampleSet
-from keras_pcgan.report.sheets import SHOWN_SIDE, Wells, draw_sheet, shown_aspect, thinned
+from keras_pcgan.report.sheets import (
+    SHOWN_SIDE,
+    Wells,
+    draw_sheet,
+    first_thinned,
+    shown_aspect,
+    thinned,
+)
 
 MOST_MARKERS = 1500
 SHOWN_EXAMPLES = 16
@@ -50,7 +57,7 @@ def draw_realisations(sample_set: SampleSet) -> bytes:
     grids = {}
     if sample_set.well_count:
         grids[counted(sample_set.well_count, sample_set.well_name)] = sample_set.observed
-    for number, sample in enumerate(sample_set.samples[: 6 - len(grids)], 1):
+    for number, sample in enumerate(first_thinned(sample_set.samples, 6 - len(grids)), 1):
         grids[f"Realisation {number}"] = sample
     wells = _markers(sample_set, sample_set.palette)
     return draw_sheet(grids, sample_set.geometry, sample_set.palette, wells, 9.6 / columns, columns)

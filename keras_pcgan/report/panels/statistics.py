@@ -44,10 +44,11 @@ class Pair:
 def statistics_panels(sample_set: SampleSet) -> list[Panel]:
     """Proportions or a histogram, variograms and, for facies, connectivity."""
     # Both sides get windows of one size, because connectivity depends on the room it has.
-    whole = Pair(sample_set.samples, sample_set.training)
-    shape = common_shape(LARGEST_SIDE, *(x for x in (whole.generated, whole.real) if x is not None))
+    samples, training = sample_set.samples, sample_set.training
+    shape = common_shape(LARGEST_SIDE, samples, samples if training is None else training)
     count = min(MOST_WINDOWS, CELLS // (shape[0] * shape[1]))
-    fields = whole.apply(spread_windows, shape, count).apply(np.mean, -1)
+    real = None if training is None else spread_windows(training, shape, count)
+    fields = Pair(spread_windows(samples, shape, count), real).apply(np.mean, -1)
     if sample_set.codes is None:
         charts = _lag_charts(sample_set, fields, variogram)
         return [_histogram_panel(sample_set, fields), _variogram_panel(sample_set, fields, charts)]
