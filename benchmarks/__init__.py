@@ -1,0 +1,1 @@
+"""Measurements of speed and memory, each beside its baseline. Run `python -m benchmarks`."""
