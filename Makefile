@@ -26,6 +26,10 @@ demo: install
 	$(BIN)/python examples/sample_export.py demo/export examples/wells.csv demo/from_export.png
 	@echo "Pictures: demo/from_export.png, demo/out/realisations.png and demo/out/report.html"
 
+# For instance: make bench BENCH="realisation --snesim score_snesim.py --training_image ti.png"
+bench: install
+	$(BIN)/python -m benchmarks $(BENCH)
+
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

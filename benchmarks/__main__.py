@@ -9,17 +9,21 @@ from pathlib import Path
 from benchmarks.table import HEADER, Options
 
 # Each is a module whose `rows(options)` yields `Row`s.
-NAMES = ("startup", "realisation", "thousand", "paper_sampling", "interfaces", "scale")
+QUICK = ("startup", "training_step", "realisation", "thousand", "paper_sampling", "interfaces")
+NAMES = (*QUICK, "scale", "time_to_quality", "full_width")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)} [all]")
+    parser.add_argument(
+        "names", nargs="*", help=f"any of {', '.join(NAMES)} [the first {len(QUICK)}]"
+    )
     parser.add_argument("--snesim", type=Path, help="score_snesim.py, which times SNESIM")
     parser.add_argument("--snesim_python", default=sys.executable, help="a Python with scikit-mps")
     parser.add_argument("--training_image", type=Path, help="the image of `subsurface`")
+    parser.add_argument("--minutes", type=float, default=10, help="of each run of full_width")
     given = vars(parser.parse_args())
-    names = given.pop("names") or NAMES
+    names = given.pop("names") or QUICK
     if unknown := set(names) - set(NAMES):
         parser.error(f"Unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(NAMES)}.")
 

@@ -1,7 +1,7 @@
 """The baseline for training: the paper's layers under a textbook `train_step`, in float32.
 
 Run in a process of its own, with the back end's default environment. Prints one line of JSON.
-Usage: plain_keras.py GENERATOR DISCRIMINATOR SIDE CHANNELS BATCH STEPS
+Usage: python -m benchmarks.plain_keras GENERATOR DISCRIMINATOR SIDE CHANNELS BATCH STEPS
 """
 
 import json

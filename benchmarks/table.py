@@ -14,6 +14,7 @@ class Options:
     snesim: Path | None
     snesim_python: str
     training_image: Path | None
+    minutes: float
 
 
 @dataclass(frozen=True)
