@@ -1,6 +1,7 @@
 """The errors that users see, and checks that raise them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral
 from typing import TypeVar
 
@@ -17,6 +18,22 @@ class TrainingError(RuntimeError):
 
 class DivergenceError(TrainingError):
     """A loss or a weight has become NaN or infinite."""
+
+
+class DiskFullError(OSError):
+    """A file could not be written for lack of room. Whatever it was to replace is unharmed."""
+
+
+@contextmanager
+def reading_fields(source: object) -> Iterator[None]:
+    """Names `source` as damaged if a field of it is missing, unknown or of the wrong type."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{source} is damaged: {cause}. Restore it from a copy.") from error
 
 
 def look_up(table: Mapping[str, Row], name: str, what: str) -> Row:

@@ -1,26 +1,50 @@
 """Our own files: written so that they appear whole or not at all, and versioned."""
 
+import errno
+import hashlib
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from keras_pcgan.errors import InputError
+from filelock import FileLock, Timeout
+
+from keras_pcgan.errors import DiskFullError, InputError
 
 # Of run folders, models and exports alike.
 FORMAT_VERSION = 1
 STAGING_PREFIX = ".partial-"
+_NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
+
+
+@contextmanager
+def needing_room(folder: Path) -> Iterator[None]:
+    """Explains a full disk. HDF5 and TensorFlow have errors of their own, which quote the OS's."""
+    try:
+        yield
+    except (DiskFullError, InputError):
+        raise
+    except Exception as error:
+        if cause := next((text for text in _NO_ROOM if text in str(error)), None):
+            visible = next(x for x in (folder, *folder.parents) if STAGING_PREFIX not in str(x))
+            raise DiskFullError(
+                f"Cannot write in {visible}: {cause}. Earlier work is kept. Make room, and run "
+                "the same command again."
+            ) from error
+        raise
 
 
 @contextmanager
 def staging_folder(parent: Path) -> Iterator[Path]:
     """Yields a hidden folder in `parent`, from which finished work can be renamed into place."""
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=parent) as folder:
-        yield Path(folder)
+    with needing_room(parent):
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=parent) as folder:
+            yield Path(folder)
 
 
 @contextmanager
@@ -29,10 +53,30 @@ def atomic_path(path: Path) -> Iterator[Path]:
     with staging_folder(path.parent) as folder:
         staged = folder / path.name
         yield staged
-        if staged.is_file():
-            with staged.open("r+b") as file:
+        for written in filter(Path.is_file, folder.rglob("*")):
+            with written.open("r+b") as file:
                 os.fsync(file.fileno())
         staged.replace(path)
+
+
+@contextmanager
+def sole_writer(folder: Path, refusal: str | None = None) -> Iterator[None]:
+    """Keeps other processes out of `folder`. They wait, or with a `refusal` they raise it."""
+    with needing_room(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(folder / ".lock").acquire(blocking=refusal is None)
+        except Timeout:
+            raise InputError(refusal) from None
+    with lock:
+        clear_staging(folder)
+        yield
+
+
+def clear_staging(folder: Path) -> None:
+    """Removes what a killed process left. Only the `sole_writer` knows that none is at work."""
+    for left in folder.glob(f"{STAGING_PREFIX}*"):
+        shutil.rmtree(left)
 
 
 def to_json(fields: dict[str, Any]) -> str:
@@ -44,7 +88,11 @@ def write_json(path: Path, fields: dict[str, Any]) -> None:
         staged.write_text(to_json(fields))
 
 
-def parse_json(text: bytes, source: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
+    return parse_json(path.read_bytes(), path)
+
+
+def parse_json(text: bytes, source: object) -> dict[str, Any]:
     """Parses a file of ours. Its lists come back as the tuples that they were."""
     try:
         fields = json.loads(
@@ -53,9 +101,9 @@ def parse_json(text: bytes, source: Path) -> dict[str, Any]:
                 k: tuple(v) if isinstance(v, list) else v for k, v in row.items()
             },
         )
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is damaged: {error}.") from error
-    if not isinstance(fields, dict) or "format_version" not in fields:
+    if not isinstance(fields, dict) or not isinstance(fields.get("format_version"), int):
         raise InputError(f"{source} was not written by keras-pcgan.")
     if fields["format_version"] > FORMAT_VERSION:
         raise InputError(
@@ -63,3 +111,21 @@ def parse_json(text: bytes, source: Path) -> dict[str, Any]:
             f"to {FORMAT_VERSION}. Upgrade keras-pcgan."
         )
     return fields
+
+
+def write_sealed(path: Path, fields: dict[str, Any]) -> None:
+    """As `write_json`, with a checksum: for what nobody edits, and where a wrong digit matters."""
+    write_json(path, {**fields, "checksum": _checksum(fields)})
+
+
+def read_sealed(path: Path) -> dict[str, Any]:
+    """Returns the fields that `write_sealed` was given."""
+    stored = read_json(path)
+    fields = {k: v for k, v in stored.items() if k not in ("format_version", "checksum")}
+    if stored.get("checksum") != _checksum(fields):
+        raise InputError(f"{path} is damaged: it fails its checksum.")
+    return fields
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(fields).encode()).hexdigest()

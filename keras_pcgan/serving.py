@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from filelock import FileLock
 from google.protobuf.wrappers_pb2 import BytesValue
 from keras import ops
 
 from keras_pcgan import backend
 from keras_pcgan.backend import Tensor
-from keras_pcgan.files import atomic_path, write_json
+from keras_pcgan.files import atomic_path, sole_writer, write_json
 from keras_pcgan.sampling.archive import DESCRIPTION
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.sampler import Sampler
@@ -36,24 +35,23 @@ def export(model: Model, export_dir: str | PathLike[str]) -> Path:
         [list(generate.structured_input_signature[0])],
         autograph=False,
     )
-    folder = Path(export_dir) / str(_claim_version(Path(export_dir)))
-    with atomic_path(folder) as staged:
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(module, str(staged), signatures, options)
-        write_json(staged / "assets.extra" / DESCRIPTION, model.describe())
-        _write_warm_up(staged / "assets.extra" / "tf_serving_warmup_requests", model.sampler)
+    with sole_writer(Path(export_dir)):
+        folder = Path(export_dir) / str(_claim_version(Path(export_dir)))
+        with atomic_path(folder) as staged:
+            options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+            tf.saved_model.save(module, str(staged), signatures, options)
+            write_json(staged / "assets.extra" / DESCRIPTION, model.describe())
+            _write_warm_up(staged / "assets.extra" / "tf_serving_warmup_requests", model.sampler)
     return folder
 
 
 def _claim_version(export_dir: Path) -> int:
-    export_dir.mkdir(parents=True, exist_ok=True)
     record = export_dir / LAST_VERSION
-    with FileLock(export_dir / ".lock"):
-        used = [path.name for path in export_dir.iterdir()]
-        used += record.read_text().split() if record.exists() else []
-        version = 1 + max((int(name) for name in used if name.isdecimal()), default=0)
-        with atomic_path(record) as staged:
-            staged.write_text(f"{version}\n")
+    used = [path.name for path in export_dir.iterdir()]
+    used += record.read_text(errors="replace").split() if record.exists() else []
+    version = 1 + max((int(name) for name in used if name.isdecimal()), default=0)
+    with atomic_path(record) as staged:
+        staged.write_text(f"{version}\n")
     return version
 
 

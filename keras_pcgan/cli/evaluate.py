@@ -13,7 +13,7 @@ from keras_pcgan.cli.command import (
     path,
     refuse,
 )
-from keras_pcgan.cli.startup import load_backend
+from keras_pcgan.cli.startup import check_inputs, load_backend
 from keras_pcgan.evaluation.options import check_options
 from keras_pcgan.sampling.locate import GENERATOR_FILE, find_model, model_name
 
@@ -32,6 +32,7 @@ def run(given: Given) -> int:
         refuse(given, ["data_grid", "variable"], "without --data")
     check_options(*map(given.get, ("split", "count", "extractor", "density")))
     out_dir = given.setdefault("out_dir", _default_out_dir(file))
+    check_inputs(file, given)
 
     load_backend()
     from keras_pcgan.evaluation import evaluate

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from keras_pcgan.cli.command import MODEL, Command, Flag, Given, path
-from keras_pcgan.cli.startup import load_backend
+from keras_pcgan.cli.startup import check_inputs, load_backend
 from keras_pcgan.errors import InputError
 from keras_pcgan.sampling.locate import find_model, model_name
 
@@ -16,6 +16,8 @@ def run(given: Given) -> int:
             f"Only TensorFlow exports, but KERAS_BACKEND is {backend}. Unset it: a model from any "
             "back end opens in TensorFlow."
         )
+    check_inputs(file, given)
+
     load_backend()
     from keras_pcgan.sampling.model import load
     from keras_pcgan.serving import export

@@ -13,8 +13,9 @@ from keras_pcgan.cli.command import (
     path,
     refuse,
 )
-from keras_pcgan.cli.startup import load_backend
+from keras_pcgan.cli.startup import check_inputs, load_backend
 from keras_pcgan.errors import InputError
+from keras_pcgan.formats.limits import check_draws, check_grid_size
 from keras_pcgan.sampling.locate import find_model, model_name
 
 # For each measurement: the flags that have no effect, and what must be given.
@@ -31,6 +32,11 @@ _FLAGS_OF = {
 def run(given: Given) -> int:
     file = find_model(given["model"])
     _refuse_idle_flags(given)
+    check_draws(**{name: given[name] for name in ("count", "seed", "average") if name in given})
+    if "grid" in given:
+        nx, ny = given["grid"]
+        check_grid_size(nx, ny, "--grid")
+    check_inputs(file, given)
 
     load_backend()
     from keras_pcgan.measurements import describe_measurement

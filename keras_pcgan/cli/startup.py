@@ -1,10 +1,13 @@
-"""Loading the back end with our settings, and without its start-up notices."""
+"""Loading the back end with our settings and without its notices, and what comes before that."""
 
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 
+from keras_pcgan.cli.command import Given
 from keras_pcgan.errors import InputError
+from keras_pcgan.formats.limits import MAX_TABLE_BYTES, check_file_size
 
 
 def load_backend(onednn: bool = True) -> None:
@@ -29,3 +32,22 @@ def load_backend(onednn: bool = True) -> None:
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
+
+
+def check_inputs(model: Path, given: Given) -> None:
+    """Refuses damaged and oversized files, without the seconds that the back end takes to load."""
+    from keras_pcgan.sampling.archive import read_description
+
+    read_description(model)
+    if "points" in given:
+        check_file_size(given["points"], MAX_TABLE_BYTES)
+    if given.keys() & {"observed", "data"}:
+        from keras_pcgan.data.datasets import check_ahead
+        from keras_pcgan.formats.pictures import check_picture_header
+
+        if "observed" in given:
+            check_ahead(given["observed"], given.get("grid"))
+        if "mask" in given:
+            check_picture_header(given["mask"])
+        if "data" in given:
+            check_ahead(given["data"], given.get("data_grid"), given.get("variable"))

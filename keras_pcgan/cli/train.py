@@ -45,16 +45,20 @@ class Prepared:
     run_dir: Path
 
     def train(self) -> int:
+        from keras_pcgan.data.datasets import Request, open_source
+
+        request = Request(**{field.name: self.given.get(field.name) for field in fields(Request)})
+        # The user's files come first, so that bad ones are refused without waiting for Keras.
+        source = open_source(request) if request.data else None
+
         load_backend(onednn=self.config.batch_size > 1)  # It is very slow on lone images.
-        from keras_pcgan.data.datasets import Request
         from keras_pcgan.terminal import say
         from keras_pcgan.training.experiment import build
         from keras_pcgan.training.run_folder import RunFolder
         from keras_pcgan.training.trainer import train
 
         config = self.config
-        request = Request(**{field.name: self.given.get(field.name) for field in fields(Request)})
-        experiment = build(config, request)
+        experiment = build(config, request, source)
         team, generator = experiment.team, experiment.gan.generator
         say(
             " ".join([*experiment.source.notes, *experiment.splits.notes]),

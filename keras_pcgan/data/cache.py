@@ -2,11 +2,17 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from keras_pcgan.errors import InputError
+import numpy as np
+from filelock import FileLock
+
+from keras_pcgan.errors import DiskFullError, InputError
+from keras_pcgan.files import atomic_path
+
+Arrays = dict[str, np.ndarray]
 
 
 def cache_dir() -> Path:
@@ -31,12 +37,44 @@ def content_key(files: Iterable[Path], *settings: object) -> str:
     return key.hexdigest()[:24]
 
 
+def arrays_key(arrays: Iterable[np.ndarray]) -> str:
+    key = hashlib.sha256()
+    for array in arrays:
+        key.update(array.tobytes())
+    return key.hexdigest()[:24]
+
+
+def cached_arrays(name: str, make: Callable[[], Arrays]) -> Arrays:
+    """Reads the cache's entry `name`, first filling it from `make()` if it is absent or damaged."""
+    path = cache_dir() / f"{name}.npz"
+    if arrays := _read_arrays(path):
+        return arrays
+    with writing_to(path.parent, "PCGAN_CACHE_DIR"), FileLock(path.with_suffix(".lock")):
+        if arrays := _read_arrays(path):  # Another process may have made it while we waited.
+            return arrays
+        arrays = make()
+        with atomic_path(path) as staged:
+            np.savez(staged, allow_pickle=False, **arrays, key=arrays_key(arrays.values()))
+    return arrays
+
+
+def _read_arrays(path: Path) -> Arrays | None:
+    # A damaged archive raises errors of many kinds, or silently lacks some of its members.
+    with suppress(Exception), path.open("rb") as file:
+        *named, (_, key) = np.load(file, allow_pickle=False).items()
+        if str(key) == arrays_key(array for _, array in named):
+            return dict(named)
+    return None
+
+
 @contextmanager
 def writing_to(folder: Path, variable: str) -> Iterator[None]:
     """Explains a full or read-only `folder`, which the environment `variable` can move."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         yield
+    except DiskFullError as error:
+        raise InputError(f"{error} Or set {variable} to a folder on another disk.") from error
     except OSError as error:
         raise InputError(
             f"Cannot write in {folder}: {error}. "

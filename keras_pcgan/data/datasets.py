@@ -12,10 +12,10 @@ from keras_pcgan.data.scans import Scans, open_scans
 from keras_pcgan.data.sources import Collection, Source, TrainingImage
 from keras_pcgan.data.tfds import TFDS_SETS, open_tfds
 from keras_pcgan.errors import InputError, look_up
-from keras_pcgan.formats.fastmri import SCAN_SUFFIXES
+from keras_pcgan.formats.fastmri import SCAN_SUFFIXES, check_scan_header
 from keras_pcgan.formats.grids import Raster, read_grid
 from keras_pcgan.formats.kinds import KINDS, interpret
-from keras_pcgan.formats.pictures import PICTURE_SUFFIXES
+from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, check_picture_header
 from keras_pcgan.kspace import ACCELERATION
 
 MIN_PICTURES = 5
@@ -72,8 +72,26 @@ def open_source(request: Request) -> Source:
     return built_in(request)
 
 
+def check_ahead(
+    path: Path, grid: tuple[int, int] | None = None, variable: str | None = None
+) -> None:
+    """Refuses damaged or oversized input at once, for a command that opens it only later."""
+    if _holds_scans(path):
+        for scan in _files(path, SCAN_SUFFIXES):
+            check_scan_header(scan)
+    elif path.is_dir():
+        for picture in _files(path, PICTURE_SUFFIXES):
+            check_picture_header(picture)
+    else:
+        read_grid(path, size=grid, variable=variable)
+
+
+def _files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    return find_files(path, suffixes)[0] if path.is_dir() else [path]
+
+
 def _holds_scans(path: Path) -> bool:
-    files = find_files(path, SCAN_SUFFIXES + PICTURE_SUFFIXES)[0] if path.is_dir() else [path]
+    files = _files(path, SCAN_SUFFIXES + PICTURE_SUFFIXES)
     return bool(files) and all(file.suffix.lower() in SCAN_SUFFIXES for file in files)
 
 

@@ -16,11 +16,11 @@ from tqdm import tqdm
 from keras_pcgan.data.cache import content_key
 from keras_pcgan.data.store import Contents, Example, ImageStore, cached_store
 from keras_pcgan.errors import InputError
+from keras_pcgan.formats.limits import MAX_FACIES
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, read_picture
 
 MAX_FITTED_SIZE = 128
 SIZE_MULTIPLE = 4
-MAX_FACIES = 32
 WHITES = (255, 4095, 65535)  # Of 8, 12 and 16 bits: cameras store 12 bits in 16-bit files.
 
 

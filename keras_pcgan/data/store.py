@@ -3,22 +3,24 @@
 import hashlib
 import json
 import math
-import shutil
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from keras_pcgan.data.cache import cache_dir, writing_to
-from keras_pcgan.files import STAGING_PREFIX, atomic_path
+from keras_pcgan.errors import InputError, TrainingError
+from keras_pcgan.files import atomic_path, read_sealed, sole_writer, write_sealed
 
 PIXELS = "pixels"
 INDEX = "index.json"
+# A larger store would hold up every start, so its images are checked only as they are read.
+_BYTES_CHECKED_ON_OPENING = 2**28
 
 Example = tuple[np.ndarray, int | None]
 
@@ -44,8 +46,8 @@ class Contents:
     dtype: str = "uint8"
 
 
-class DamagedStoreError(Exception):
-    """A store's files are missing or cut short."""
+class DamagedStoreError(TrainingError):
+    """A store's files are missing, cut short or altered."""
 
 
 class ImageStore:
@@ -60,38 +62,56 @@ class ImageStore:
     """
 
     def __init__(self, folder: Path) -> None:
+        self._index = folder.absolute() / INDEX
         try:
-            index = json.loads((folder / INDEX).read_bytes())
-            self._dtype = np.dtype(index.get("dtype", "uint8"))
-            self._pixels = folder.absolute() / f"{PIXELS}.{self._dtype}"
+            index = read_sealed(self._index)
+            self._dtype = np.dtype(index["dtype"])
+            self._pixels = self._index.with_name(f"{PIXELS}.{self._dtype}")
             stored_bytes = self._pixels.stat().st_size
-        except (OSError, ValueError) as error:
+        except (OSError, InputError) as error:
             raise DamagedStoreError(f"{folder} is incomplete.") from error
-        self._count: int = index["count"]
-        self.shape: tuple[int, int, int] = tuple(index["shape"])
+        self._checksums: tuple[int, ...] = index["checksums"]
+        self.shape: tuple[int, int, int] = index["shape"]
         self.labels = np.array(index["labels"], np.int64) if index["labels"] else None
-        self.codes: tuple[int, ...] | None = tuple(index["codes"]) if index["codes"] else None
+        self.codes: tuple[int, ...] | None = index["codes"]
         self.fingerprint: str = index["fingerprint"]
-        self.notes: tuple[str, ...] = tuple(index["notes"])
-        if stored_bytes != self._count * math.prod(self.shape) * self._dtype.itemsize:
-            raise DamagedStoreError(f"{self._pixels} does not hold {self._count} images.")
+        self.notes: tuple[str, ...] = index["notes"]
+        self._image_bytes = math.prod(self.shape) * self._dtype.itemsize
+        if stored_bytes != len(self) * self._image_bytes:
+            raise DamagedStoreError(f"{self._pixels} does not hold {len(self)} images.")
+        if stored_bytes <= _BYTES_CHECKED_ON_OPENING:
+            for _ in self._read(range(len(self))):
+                pass
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._checksums)
 
     def take(self, indices: ArrayLike) -> np.ndarray:
         """Returns the images at n `indices`, each in [0, len(store)), as [n, H, W, C]."""
         positions = np.asarray(indices).tolist()
         images = np.empty((len(positions), *self.shape), self._dtype)
+        try:
+            for image, pixels in zip(images, self._read(positions), strict=True):
+                image[:] = np.frombuffer(pixels, self._dtype).reshape(self.shape)
+        except DamagedStoreError:
+            self._index.unlink(missing_ok=True)  # So that the next command converts it again.
+            raise
+        return images
+
+    def _read(self, positions: Iterable[int]) -> Iterator[bytes]:
         # Not a memory map, whose pages count as resident once they have been touched.
         with self._pixels.open("rb") as file:
-            for position, image in zip(positions, images, strict=True):
+            for position in positions:
                 if not 0 <= position < len(self):
                     raise IndexError(f"No image {position} in a store of {len(self)}.")
-                file.seek(position * image.nbytes)
-                if file.readinto(image.data) != image.nbytes:
-                    raise DamagedStoreError(f"{self._pixels} was cut short while in use.")
-        return images
+                file.seek(position * self._image_bytes)
+                pixels = file.read(self._image_bytes)
+                if zlib.crc32(pixels) != self._checksums[position]:
+                    raise DamagedStoreError(
+                        f"Image {position} of the cache {self._pixels} is damaged. Run the same "
+                        "command again, which rebuilds it."
+                    )
+                yield pixels
 
 
 def cached_store(name: str, key: str, read: Callable[[], Contents]) -> ImageStore:
@@ -99,11 +119,9 @@ def cached_store(name: str, key: str, read: Callable[[], Contents]) -> ImageStor
     folder = _entries() / f"{name}-{key}"
     with suppress(DamagedStoreError):
         return ImageStore(folder)
-    with writing_to(folder, "PCGAN_CACHE_DIR"), FileLock(folder / "lock"):
+    with writing_to(folder, "PCGAN_CACHE_DIR"), sole_writer(folder):
         with suppress(DamagedStoreError):  # Another process may have filled it while we waited.
             return ImageStore(folder)
-        for left_by_a_killed_process in folder.glob(f"{STAGING_PREFIX}*"):
-            shutil.rmtree(left_by_a_killed_process)
         _write(folder, read(), f"Caching {name}")
     return ImageStore(folder)
 
@@ -123,7 +141,7 @@ def _entries() -> Path:
 
 def _write(folder: Path, contents: Contents, title: str) -> None:
     fingerprint = hashlib.sha256(json.dumps(contents.shape).encode())
-    labels = []
+    labels, checksums = [], []
     progress = tqdm(contents.examples, title, contents.count, leave=False, disable=None)
     pixel_file = folder / f"{PIXELS}.{contents.dtype}"
     with progress, atomic_path(pixel_file) as path, path.open("wb") as file:
@@ -136,14 +154,14 @@ def _write(folder: Path, contents: Contents, title: str) -> None:
             file.write(pixels)
             fingerprint.update(pixels)
             labels.append(label)
+            checksums.append(zlib.crc32(pixels))
     index = {
-        "count": len(labels),
         "shape": contents.shape,
         "dtype": contents.dtype,
         "labels": None if None in labels else labels,
         "codes": contents.codes,
         "notes": contents.notes,
         "fingerprint": fingerprint.hexdigest(),
+        "checksums": checksums,
     }
-    with atomic_path(folder / INDEX) as path:
-        path.write_text(json.dumps(index))
+    write_sealed(folder / INDEX, index)

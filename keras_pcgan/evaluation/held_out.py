@@ -12,10 +12,15 @@ from keras_pcgan.data.datasets import Request, open_source
 from keras_pcgan.data.images import Images, StoredImages
 from keras_pcgan.data.patches import Patches
 from keras_pcgan.data.sources import PATCH_COUNTS, PATCH_SIZES, Source, TrainingImage
-from keras_pcgan.errors import InputError
+from keras_pcgan.errors import InputError, reading_fields
 from keras_pcgan.evaluation.run_record import RunRecord
+from keras_pcgan.sampling.locate import CONFIG_FILE
 from keras_pcgan.sampling.model import Model
-from keras_pcgan.sampling.reference import open_reference
+from keras_pcgan.sampling.reference import (
+    as_training_image,
+    check_like_training_data,
+    kept_examples,
+)
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,9 @@ def open_held_out(model: Model, run: RunRecord, request: Request, split: str | N
     else:
         request = _stored_request(run)
         source = _training_data(model, run, request)
-    _check_values(model, source)
     name = request.data.resolve().name if request.data else request.dataset or "the training image"
+    if not isinstance(model.codec, Coils):
+        check_like_training_data(model, source.examples(), name)
     if request.data and source.fingerprint != run.data_fingerprint:
         if split:
             raise InputError(
@@ -71,16 +77,16 @@ def _like_training(request: Request, model: Model) -> Request:
 
 
 def _stored_request(run: RunRecord) -> Request:
-    fields = run.config.get("data", {"dataset": run.dataset})
-    return Request(**fields | {"data": Path(fields["data"]) if fields.get("data") else None})
+    with reading_fields(run.file.with_name(CONFIG_FILE)):
+        fields = run.config.get("data", {"dataset": run.dataset})
+        return Request(**fields | {"data": Path(fields["data"]) if fields.get("data") else None})
 
 
 def _training_data(model: Model, run: RunRecord, request: Request) -> Source:
     # A run keeps a copy of a single image, so that one may have moved since.
-    kept = open_reference(model, run.file, None, None, None)
+    kept = kept_examples(model, run.file)
     if kept is not None and len(kept) == 1:
-        codec = model.codec
-        image = TrainingImage(kept[0], codec.kind, codec.domain.codes, (), run.provenance.cell_size)
+        image = as_training_image(model, kept[0])
         if image.fingerprint == run.data_fingerprint:
             return image
     if request.data and not request.data.exists():
@@ -102,23 +108,12 @@ def _training_data(model: Model, run: RunRecord, request: Request) -> Source:
     return source
 
 
-def _check_values(model: Model, source: Source) -> None:
-    if isinstance(model.codec, Coils):
-        return
-    examples, domain = source.examples(), model.codec.domain
-    if examples.shape[-1] != domain.channels or domain.rejects(examples).any():
-        raise InputError(
-            f"This data is not like the model's. Expected {domain.channels} channel(s) and "
-            f"{domain.describe()}, got {examples.shape[-1]} with values from {examples.min():g} "
-            f"to {examples.max():g}."
-        )
-
-
 def _split_config(run: RunRecord) -> Config:
     """Settings that cut the splits where training did. Only the size of patches decides that."""
     size = run.provenance.image_size
     if run.settings:
-        config = resolve({name: run.settings[name] for name in ("preset", "image_size")})
+        with reading_fields(run.file.with_name(CONFIG_FILE)):
+            config = resolve({name: run.settings[name] for name in ("preset", "image_size")})
     else:
         config = resolve({"image_size": max(16, max(size) // 4 * 4) if size else None})
     return replace(config, augment=False)

@@ -2,23 +2,18 @@
 
 import hashlib
 import math
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 
 import numpy as np
 from tqdm import tqdm
 
 from keras_pcgan.codecs import Codec
-from keras_pcgan.data.cache import cache_dir, writing_to
+from keras_pcgan.data.cache import Arrays, cached_arrays
 from keras_pcgan.data.images import Images
 from keras_pcgan.evaluation.looks import pictures
 from keras_pcgan.features import Extractor
-from keras_pcgan.files import atomic_path
 from keras_pcgan.metrics.descriptors import DESCRIPTORS
 from keras_pcgan.metrics.frechet import Moments
-
-Arrays = dict[str, np.ndarray]
 
 _PIXELS_PER_BATCH = 2**18
 
@@ -66,11 +61,9 @@ def _cached(
     for batch in real_pictures(codec, images, count):
         key.update(batch.tobytes())
         batch_count += 1
-    file = cache_dir() / "statistics" / f"{key.hexdigest()[:24]}.npz"
-    with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(file) as stored:
-        return dict(stored)
-    batches = real_pictures(codec, images, count)
-    arrays = measure(tqdm(batches, "Real images", batch_count, leave=False, disable=None))
-    with writing_to(file.parent, "PCGAN_CACHE_DIR"), atomic_path(file) as staged:
-        np.savez(staged, allow_pickle=False, **arrays)
-    return arrays
+
+    def measure_all() -> Arrays:
+        batches = real_pictures(codec, images, count)
+        return measure(tqdm(batches, "Real images", batch_count, leave=False, disable=None))
+
+    return cached_arrays(f"statistics/{key.hexdigest()[:24]}", measure_all)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from keras_pcgan.files import parse_json
-from keras_pcgan.sampling.locate import GENERATOR_FILE
+from keras_pcgan.errors import reading_fields
+from keras_pcgan.files import read_json
+from keras_pcgan.sampling.locate import CONFIG_FILE, GENERATOR_FILE, HISTORY_FILE
 from keras_pcgan.sampling.model import Provenance
 
 
@@ -23,9 +24,13 @@ class RunRecord:
         def beside(name: str) -> dict[str, Any]:
             path = file.with_name(name)
             in_run = file.name == GENERATOR_FILE and path.exists()
-            return parse_json(path.read_bytes(), path) if in_run else {}
+            return read_json(path) if in_run else {}
 
-        return cls(file, provenance, beside("config.json"), beside("history.json"))
+        record = cls(file, provenance, beside(CONFIG_FILE), beside(HISTORY_FILE))
+        with reading_fields(file.with_name(HISTORY_FILE)):  # Now, and not after the evaluation.
+            record.choice()
+            record.papers_columns()
+        return record
 
     @property
     def settings(self) -> dict[str, Any]:

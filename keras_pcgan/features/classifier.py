@@ -10,7 +10,7 @@ from keras import layers, ops
 from tqdm import tqdm
 
 from keras_pcgan import terminal
-from keras_pcgan.data.cache import content_key
+from keras_pcgan.data.cache import arrays_key, content_key
 from keras_pcgan.data.sources import Source
 from keras_pcgan.data.store import ImageStore
 from keras_pcgan.errors import InputError
@@ -18,7 +18,7 @@ from keras_pcgan.features import plans
 from keras_pcgan.features.batched import Batched, in_colour
 from keras_pcgan.features.extractor import Extractor
 from keras_pcgan.features.labelled import is_labelled, training_indices
-from keras_pcgan.features.weights import cached_weights, weights_key
+from keras_pcgan.features.weights import cached_weights
 
 # Part of the cache's key: raise it when the network or its training changes.
 _RECIPE = 1
@@ -34,7 +34,7 @@ def load(source: Source) -> Extractor:
     size = plans.CLASSIFIER_FEATURES
     return Extractor(
         "classifier",
-        weights_key(trunk.get_weights()),
+        arrays_key(trunk.get_weights()),
         size,
         f"{size} features of a small classifier trained on the training images",
         Batched(trunk, trunk.variables, lambda height, width: trunk.input_shape[1:3], size),

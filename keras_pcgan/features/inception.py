@@ -6,12 +6,12 @@ from contextlib import contextmanager
 
 import keras
 
+from keras_pcgan.data.cache import arrays_key
 from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
 from keras_pcgan.features.batched import Batched
 from keras_pcgan.features.extractor import Extractor
 from keras_pcgan.features.plans import INCEPTION_FEATURES, INCEPTION_SIDE
-from keras_pcgan.features.weights import weights_key
 
 _URL = (
     "https://storage.googleapis.com/tensorflow/keras-applications/inception_v3/"
@@ -30,7 +30,7 @@ def load(source: Source) -> Extractor:
         ) from error
     return Extractor(
         "inception",
-        weights_key(network.get_weights()),
+        arrays_key(network.get_weights()),
         INCEPTION_FEATURES,
         f"{INCEPTION_FEATURES:,} pooled features of Keras's Inception v3",
         Batched(

@@ -9,14 +9,14 @@ from keras import layers, ops
 from safetensors import SafetensorError, safe_open
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.data.cache import cache_dir
+from keras_pcgan.data.cache import arrays_key, cache_dir
 from keras_pcgan.data.download import SECONDS_TO_ANSWER
 from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
 from keras_pcgan.features import plans
 from keras_pcgan.features.batched import Batched
 from keras_pcgan.features.extractor import Extractor
-from keras_pcgan.features.weights import cached_weights, weights_key
+from keras_pcgan.features.weights import cached_weights
 
 _REPOSITORY = "timm/vgg16.tv_in1k"
 _FILE = "model.safetensors"
@@ -36,7 +36,7 @@ class Trunk:
 
     def __init__(self) -> None:
         weights = cached_weights("vgg16", lambda: _convert(published_file()))
-        self.key = weights_key(weights)
+        self.key = arrays_key(weights)
         channels = [3, *(widths[-1] for widths in plans.VGG_STAGES[:-1])]
         self._stages = list(map(_stage, channels, plans.VGG_STAGES))
         self.variables = [variable for stage in self._stages for variable in stage.weights]

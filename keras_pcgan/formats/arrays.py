@@ -7,10 +7,11 @@ import numpy as np
 import tifffile
 
 from keras_pcgan.errors import InputError
+from keras_pcgan.formats.decoding import decoding
 from keras_pcgan.formats.geometry import stated_cell_size
 from keras_pcgan.formats.limits import check_grid_size
 from keras_pcgan.formats.missing import blank
-from keras_pcgan.formats.pictures import decoding, open_picture, pixels_of
+from keras_pcgan.formats.pictures import open_picture, pixels_of
 from keras_pcgan.formats.raster import Raster, not_2d
 
 GEOTIFF_PIXEL_SCALE = 33550

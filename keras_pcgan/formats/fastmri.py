@@ -10,7 +10,8 @@ import h5py
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.pictures import decoding
+from keras_pcgan.formats.decoding import decoding
+from keras_pcgan.formats.hdf5 import own_dataset
 from keras_pcgan.kspace import MAX_SIGNAL
 
 SCAN_SUFFIXES = (".h5", ".hdf5")
@@ -46,28 +47,28 @@ class Scan:
     def read(self, index: int) -> np.ndarray:
         """A slice's k-space, as complex64 [read-out, phase, coils]."""
         with _opened(self.path) as file:
-            values = _finite(_dataset(file, "kspace", self.path)[index], self.path, index)
+            values = _finite(own_dataset(file, "kspace", self.path)[index], self.path, index)
         return np.moveaxis(values.reshape(-1, *self.shape[:2]), 0, -1)
 
 
 def open_scan(path: Path) -> Scan:
     with _opened(path) as file:
-        if "kspace" not in set(file):
-            raise InputError(
-                f"{path} has no k-space: expected a dataset named kspace, {_LAYOUT}. It holds: "
-                f"{', '.join(list(file)[:8]) or 'nothing'}."
-            )
-        kspace = _dataset(file, "kspace", path)
+        kspace = _kspace(file, path)
         slices, coils, readout, phase = _checked_shape(kspace, path)
         rows = [_finite(kspace[i, ..., readout // 2, :], path, i) for i in range(slices)]
         central_rows = np.reshape(rows, (slices * coils, phase))
         measured = np.count_nonzero(central_rows, axis=0) > 0
         if "mask" in set(file):
-            measured &= _mask(_dataset(file, "mask", path), phase, path)
+            measured &= _mask(own_dataset(file, "mask", path), phase, path)
     if not measured.any():
         raise InputError(f"{path}: the middle of its k-space holds only zeros. Export it again.")
     digest = hashlib.sha256(central_rows.data).hexdigest()
     return Scan(path, slices, (readout, phase, coils), measured, digest)
+
+
+def check_scan_header(path: Path) -> None:
+    with _opened(path) as file:
+        _checked_shape(_kspace(file, path), path)
 
 
 @contextmanager
@@ -76,15 +77,13 @@ def _opened(path: Path) -> Iterator[h5py.File]:
         yield file
 
 
-def _dataset(file: h5py.File, name: str, path: Path) -> h5py.Dataset:
-    """HDF5 can point at any other file on the machine. Such pointers are never followed."""
-    dataset = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
-    if not isinstance(dataset, h5py.Dataset) or dataset.is_virtual or dataset.external:
+def _kspace(file: h5py.File, path: Path) -> h5py.Dataset:
+    if "kspace" not in set(file):
         raise InputError(
-            f"{path}: {name} must be an array stored in this file, but is a link, a group or "
-            "stored elsewhere. Copy the array itself into the file."
+            f"{path} has no k-space: expected a dataset named kspace, {_LAYOUT}. It holds: "
+            f"{', '.join(list(file)[:8]) or 'nothing'}."
         )
-    return dataset
+    return own_dataset(file, "kspace", path)
 
 
 def _checked_shape(kspace: h5py.Dataset, path: Path) -> tuple[int, int, int, int]:

@@ -21,6 +21,7 @@ BINARY_READERS = dict.fromkeys(PICTURE_SUFFIXES, arrays.read_picture_grid) | {
     ".tiff": arrays.read_tiff,
     ".npy": arrays.read_npy,
 }
+_HEADER_CHARACTERS = 2**20
 
 
 def read_grid(
@@ -37,11 +38,11 @@ def read_grid(
         _refuse_gslib_flags(path, size, variable)
         raster = reader(path)
     else:
-        text = read_text(path, MAX_GRID_TEXT_BYTES)
-        if header := find_header(first_lines(text)):
-            raster = read_gslib(path, text, header, size, variable)
+        start = read_text(path, MAX_GRID_TEXT_BYTES, _HEADER_CHARACTERS)
+        if header := find_header(first_lines(start)):
+            raster = read_gslib(path, header, size, variable)
         else:
-            raster = read_matrix(path, text)
+            raster = read_matrix(path, read_text(path, MAX_GRID_TEXT_BYTES))
             _refuse_gslib_flags(path, size, variable)
     return raster if raster.is_picture else replace(raster, values=blank_marks(raster.values))
 

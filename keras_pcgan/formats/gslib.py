@@ -11,13 +11,13 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.formats import columns
 from keras_pcgan.formats.geometry import stated_cell_size
 from keras_pcgan.formats.gslib_headers import Header
-from keras_pcgan.formats.limits import check_grid_size
+from keras_pcgan.formats.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 from keras_pcgan.formats.raster import Raster, not_2d
-from keras_pcgan.formats.text import BLANKS, parse_numbers, uses_decimal_comma
+from keras_pcgan.formats.text import BLANKS, parse_numbers, read_text, uses_decimal_comma
 
 
 def read_gslib(
-    path: Path, text: str, header: Header, size: tuple[int, int] | None, variable: str | None
+    path: Path, header: Header, size: tuple[int, int] | None, variable: str | None
 ) -> Raster:
     """Reads the grid after `header`. `size` and `variable` are --grid and --variable."""
     shape = _resolve_shape(path, header, size)
@@ -25,7 +25,8 @@ def read_gslib(
     check_grid_size(shape[across], shape[up], path)
     chosen = _choose_variables(path, header.names, variable)
 
-    numbers = _read_numbers(path, text[header.last_line.end :], header.last_line.number + 1)
+    body = read_text(path, MAX_GRID_TEXT_BYTES)[header.last_line.end :]
+    numbers = _read_numbers(path, body, header.last_line.number + 1)
     expected = math.prod(shape) * len(header.names)
     if numbers.size != expected:
         raise InputError(

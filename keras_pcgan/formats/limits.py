@@ -1,6 +1,9 @@
-"""The largest inputs that are read."""
+"""The largest inputs and requests. These checks need no library, so they can come first."""
 
-from keras_pcgan.errors import InputError
+from pathlib import Path
+
+from keras_pcgan.config import MAX_SEED
+from keras_pcgan.errors import InputError, check_integer
 
 MAX_SIDE = 16_384
 MAX_CELLS = 8_192 * 8_192
@@ -8,6 +11,9 @@ MAX_FACIES = 32
 MAX_GRID_TEXT_BYTES = 2**30
 MAX_TABLE_BYTES = 2**26
 MAX_HEADER_LINES = 500
+MAX_MODEL_BYTES, MAX_MODEL_TEXT_BYTES = 2**32, 2**24
+# Their product stays below 2³², where the indices of samples would repeat.
+MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
 
 
 def check_grid_size(nx: int, ny: int, source: object) -> None:
@@ -17,3 +23,16 @@ def check_grid_size(nx: int, ny: int, source: object) -> None:
             f"{source}: expected a grid of 1 to {MAX_SIDE:,} cells a side and at most "
             f"{MAX_CELLS:,} in all, got {nx} × {ny}. Correct the size, or use a part of the grid."
         )
+
+
+def check_file_size(path: Path, max_bytes: int) -> None:
+    if (size := path.stat().st_size) > max_bytes:
+        raise InputError(
+            f"{path}: expected at most {max_bytes:,} bytes, got {size:,}. Use a part of it."
+        )
+
+
+def check_draws(count: int = 1, seed: int = 0, average: int = 1) -> None:
+    check_integer(count, "count", 1, MAX_COUNT)
+    check_integer(seed, "seed", 0, MAX_SEED)
+    check_integer(average, "average", 1, MAX_AVERAGE)

@@ -30,7 +30,6 @@ def read_matrix(path: Path, text: str) -> Raster:
     lines = text.split("\n")
     sample = next((line for line in reversed(lines) if re.search(r"\d", line)), lines[0])
     separator = _find_separator(sample)
-    decimal_comma = uses_decimal_comma(text, separator)
     width = max((len(fields) for _, fields in split_rows(path, [sample], separator)), default=1)
 
     rows = split_rows(path, lines, separator)
@@ -46,6 +45,10 @@ def read_matrix(path: Path, text: str) -> Raster:
             raise _not_a_grid(path)
         rows = chain([row], rows)
 
+    # Reading the numbers is slow, so a size that is surely too large is refused by counting lines.
+    filled = sum(bool(line.strip()) and not line.startswith("# ") for line in lines[row[0] :])
+    check_grid_size(len(first) - has_row_labels, max(1, filled), path)
+    decimal_comma = uses_decimal_comma(text, separator)
     matrix = []
     for number, fields in rows:
         where = f"{path}, line {number}"

@@ -1,5 +1,6 @@
 """Reading pictures with Pillow."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,10 +8,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from keras_pcgan.errors import InputError
+from keras_pcgan.formats.decoding import decoding
 from keras_pcgan.formats.limits import check_grid_size
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
+# Pillow goes by content, and for some other formats it starts a program, such as Ghostscript.
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
 
 
 def read_picture(path: Path) -> np.ndarray:
@@ -20,11 +23,28 @@ def read_picture(path: Path) -> np.ndarray:
 
 def open_picture(path: Path) -> Image.Image:
     """Decodes a picture and turns it as its EXIF orientation says."""
-    # Given a path, Pillow memory-maps a plain TIFF, and garbles it if it is stored turned.
-    with decoding(path, "a picture"), path.open("rb") as file, Image.open(file) as image:
-        check_grid_size(*image.size, path)
+    with _undecoded(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
     return image
+
+
+def check_picture_header(path: Path) -> None:
+    with _undecoded(path):
+        pass
+
+
+@contextmanager
+def _undecoded(path: Path) -> Iterator[Image.Image]:
+    with (
+        decoding(path, "a picture"),
+        # Our own limit is lower than the one that Pillow warns at.
+        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+        # Given a path, Pillow memory-maps a plain TIFF, and garbles it if it is stored turned.
+        path.open("rb") as file,
+        Image.open(file, formats=_FORMATS) as image,
+    ):
+        check_grid_size(*image.size, path)
+        yield image
 
 
 def pixels_of(image: Image.Image) -> np.ndarray:
@@ -37,16 +57,3 @@ def pixels_of(image: Image.Image) -> np.ndarray:
     pixels = np.asarray(image.convert("RGBA"))[..., :3]
     grey = pixels[..., :1]
     return (grey if (pixels == grey).all() else pixels).copy()
-
-
-@contextmanager
-def decoding(path: Path, expected: str) -> Iterator[None]:
-    """Turns whatever a decoder raises for a damaged file into an error that names the file."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"Cannot read {path} as {expected}: {error}. Save it again or remove it."
-        ) from error

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.limits import MAX_HEADER_LINES
+from keras_pcgan.formats.limits import MAX_HEADER_LINES, check_file_size
 from keras_pcgan.formats.missing import MISSING_WORDS
 
 BLANKS = " "
@@ -29,14 +29,12 @@ class Line(NamedTuple):
     end: int
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    """Returns a file's text, with "\\n" for any line end."""
+def read_text(path: Path, max_bytes: int, length: int = -1) -> str:
+    """Returns a file's text, or its first `length` characters, with "\\n" for any line end."""
     try:
-        if (size := path.stat().st_size) > max_bytes:
-            raise InputError(
-                f"{path}: expected at most {max_bytes:,} bytes, got {size:,}. Use a part of it."
-            )
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        check_file_size(path, max_bytes)
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(length)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if "\0" in text:

@@ -7,6 +7,7 @@ from keras_pcgan.errors import InputError
 
 GENERATOR_FILE = "generator.keras"
 EXAMPLES_FILE = "training_data.npy"
+CONFIG_FILE, HISTORY_FILE = "config.json", "history.json"
 SHIPPED = Path(__file__).parents[1] / "models"
 
 

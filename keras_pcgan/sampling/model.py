@@ -14,9 +14,8 @@ from numpy.typing import ArrayLike
 
 from keras_pcgan.checks import check_shape
 from keras_pcgan.codecs import Codec, Coils, Scale, codec_from_json
-from keras_pcgan.config import MAX_SEED
-from keras_pcgan.errors import InputError, check_integer
-from keras_pcgan.formats.limits import MAX_CELLS
+from keras_pcgan.errors import InputError, reading_fields
+from keras_pcgan.formats.limits import MAX_CELLS, check_draws
 from keras_pcgan.latent import Latent
 from keras_pcgan.measurements import (
     Measurement,
@@ -31,8 +30,6 @@ from keras_pcgan.sampling.batches import Batch, Batcher
 from keras_pcgan.sampling.locate import find_model
 from keras_pcgan.sampling.sampler import Sampler
 
-# Their product stays below 2³², where the indices of samples would repeat.
-MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
 # Networks that normalise over the image hold hundreds of channels at its full size.
 MAX_CELLS_NORMALISED = 2048**2
 
@@ -109,9 +106,7 @@ class Model:
         return self._batcher.batches(observed, count, seed, average)
 
     def check_draws(self, count: int, seed: int, average: int) -> None:
-        check_integer(count, "count", 1, MAX_COUNT)
-        check_integer(seed, "seed", 0, MAX_SEED)
-        check_integer(average, "average", 1, MAX_AVERAGE)
+        check_draws(count, seed, average)
         if average > 1 and self.codec.kind == "facies":
             raise InputError(
                 "The mean of facies codes is no facies, so average must be 1. The probability "
@@ -189,12 +184,13 @@ def _usual_measurement(codec: Codec) -> Measurement:
 
 def load(model: str | PathLike[str]) -> Model:
     """Opens a run folder, a `generator.keras` file, or a shipped model by its name."""
-    generator, description = archive.read(find_model(model))
-    return Model(
-        generator,
-        codec_from_json(description["codec"]),
-        z_law=description["z"]["law"],
-        z_stride=description["z"]["stride"],
-        measurement=measurement_from_json(description["measurement"]),
-        provenance=Provenance(**description["provenance"]),
-    )
+    generator, description = archive.read(file := find_model(model))
+    with reading_fields(f"{archive.DESCRIPTION} in {file}"):
+        return Model(
+            generator,
+            codec_from_json(description["codec"]),
+            z_law=description["z"]["law"],
+            z_stride=description["z"]["stride"],
+            measurement=measurement_from_json(description["measurement"]),
+            provenance=Provenance(**description["provenance"]),
+        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from keras_pcgan.files import parse_json, write_json
+from keras_pcgan.files import read_json, write_json
 
 BASELINES = ("gan", "cgan")
 _CONSTRAINT_FLAGS = ("constraint_loss", "constraint_reduction")
@@ -32,7 +32,7 @@ class Run:
     def outcome(self) -> tuple[str, dict[str, Any]]:
         """The status, which is finished, diverged or unfinished, and the metrics if finished."""
         path = self.folder / _OUTCOME
-        stored = parse_json(path.read_bytes(), path) if path.exists() else {}
+        stored = read_json(path) if path.exists() else {}
         if stored.get("flags") != self._flags:
             return "unfinished", {}
         return ("finished", stored["metrics"]) if stored["metrics"] else ("diverged", {})

@@ -9,20 +9,29 @@ import numpy as np
 from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from keras_pcgan.codecs import Codec
 from keras_pcgan.evaluation.cases import Cases
 from keras_pcgan.evaluation.looks import pictures
 from keras_pcgan.evaluation.tallies import SATISFIED_BELOW
+from keras_pcgan.files import needing_room
 
 GREEN, RED = (0, 220, 0), (255, 0, 0)
 _SMALLEST_TILE = 80
 
 
 class Board:
+    """Writes each event at once. TensorBoard's own writer has a thread, which a full disk kills."""
+
     def __init__(self, folder: Path, step: int) -> None:
-        self._writer = EventFileWriter(str(folder), flush_secs=10)
+        self._folder = folder
+        with needing_room(folder):
+            folder.mkdir(exist_ok=True)
+            self._writer = RecordWriter(
+                (folder / f"events.out.tfevents.{time.time():f}").open("xb")
+            )
+        self._write(step, file_version="brain.Event:2")
         # Has TensorBoard drop what a killed run logged after its last checkpoint.
         self._write(step + 1, session_log=SessionLog(status=SessionLog.START))
 
@@ -39,10 +48,14 @@ class Board:
         self._write(step, summary=Summary(value=[Summary.Value(tag=tag, image=image)]))
 
     def close(self) -> None:
-        self._writer.close()
+        with needing_room(self._folder):
+            self._writer.close()
 
     def _write(self, step: int, **content: Any) -> None:
-        self._writer.add_event(Event(wall_time=time.time(), step=step, **content))
+        event = Event(wall_time=time.time(), step=step, **content)
+        with needing_room(self._folder):
+            self._writer.write(event.SerializeToString())
+            self._writer.flush()
 
 
 def sample_grid(cases: Cases, codec: Codec, posterior: bool) -> Image.Image:

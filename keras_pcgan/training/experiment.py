@@ -66,7 +66,8 @@ class Experiment:
         self.model.save(path)
 
 
-def build(config: Config, request: Request) -> Experiment:
+def build(config: Config, request: Request, source: Source | None = None) -> Experiment:
+    """`source` is what `request` names, if that is open already."""
     team = backend.Team()
     _check_shares(config, team.replicas)
     # Mistyped names are refused before the data is read.
@@ -76,7 +77,7 @@ def build(config: Config, request: Request) -> Experiment:
     recipe = look_up(OPTIMIZERS, config.optimizer, "optimizer")
     build_discriminator = look_up(DISCRIMINATORS, config.discriminator, "discriminator")
 
-    source = open_source(request)
+    source = source or open_source(request)
     objective = objective_for(Options(samples=config.samples, facies=source.kind == "facies"))
     codec, measurement = _fit_codec(source, objective), _measurement(config, source, objective)
     splits = source.split(codec.encode, config)

@@ -49,9 +49,8 @@ class Judge:
             for row in progress.validations
             if quality is None or quality in row["scores"]
         }
-        kept = [step for step in progress.contenders if self.run.contender(step).exists()]
         rule = rule_for(self.experiment.gan.objective, quality)
-        progress.contenders = tuple(rule.rank(history, [*kept, progress.step]))
+        progress.contenders = tuple(rule.rank(history, [*progress.contenders, progress.step]))
         progress.rule = rule.description
         if progress.step in progress.contenders:
             self.experiment.save_model(self.run.contender(progress.step), progress.step)
@@ -72,8 +71,7 @@ class Judge:
         progress, generator = self.progress, self.experiment.model.generator
         for row in progress.validations:
             row["scores"].pop((progress.survey or {}).get("quality"), None)
-            file = self.run.contender(row["step"])
-            if row["step"] in progress.contenders and file.exists():
-                generator.set_weights(load(file).generator.get_weights())
+            if row["step"] in progress.contenders:
+                generator.set_weights(load(self.run.contender(row["step"])).generator.get_weights())
                 row["scores"] = validation.scores()
         progress.survey = asdict(self._survey)

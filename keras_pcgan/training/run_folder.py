@@ -1,24 +1,35 @@
-"""A run folder: its settings, checkpoints, generator and logs."""
+"""A run folder: its settings, checkpoints, generator and logs.
+
+A validation writes its contender, then a checkpoint that names it, then the generator and the
+history, and last deletes the contenders that no checkpoint names. It may be killed at any point.
+"""
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
-from filelock import FileLock, Timeout
 
-from keras_pcgan.errors import InputError
-from keras_pcgan.files import STAGING_PREFIX, atomic_path, parse_json, write_json
-from keras_pcgan.sampling.locate import EXAMPLES_FILE, GENERATOR_FILE
+from keras_pcgan.errors import InputError, reading_fields
+from keras_pcgan.files import (
+    atomic_path,
+    clear_staging,
+    read_json,
+    read_sealed,
+    sole_writer,
+    write_json,
+    write_sealed,
+)
+from keras_pcgan.sampling.archive import read_description
+from keras_pcgan.sampling.locate import CONFIG_FILE, EXAMPLES_FILE, GENERATOR_FILE, HISTORY_FILE
+from keras_pcgan.training.checkpoints import Checkpoints
 from keras_pcgan.training.experiment import Experiment
 
-_CONFIG, _PACE, _HISTORY, _LOCK = "config.json", "pace.json", "history.json", ".lock"
-_WEIGHTS, _PROGRESS = "state.weights.h5", "progress.json"
-_KEPT_CHECKPOINTS = 2
+_PACE = "pace.json"
 
 
 @dataclass
@@ -48,48 +59,35 @@ class RunFolder:
         self.path = path
         self.generator = path / GENERATOR_FILE
         self.logs = path / "logs"
-        self._checkpoints = path / "checkpoints"
+        self._checkpoints = Checkpoints(path / "checkpoints")
         self._contenders = path / "contenders"
 
     @contextmanager
     def claim(self, experiment: Experiment) -> Iterator[None]:
         """Starts this run or reopens it, and keeps other processes out meanwhile."""
         self._refuse_foreign_folder()
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / _LOCK).acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"Another process is training in {self.path}.") from None
-        with lock:
-            for parent in (self.path, self._checkpoints, self._contenders):
-                for left_by_a_killed_process in parent.glob(f"{STAGING_PREFIX}*"):
-                    shutil.rmtree(left_by_a_killed_process)
-            if (self.path / _CONFIG).exists():
+        with sole_writer(self.path, f"Another process is training in {self.path}."):
+            if (self.path / CONFIG_FILE).exists():
                 self._refuse_other_run(experiment)
-            write_json(self.path / _CONFIG, _described(experiment))  # The data may have moved.
-            if not (self.path / EXAMPLES_FILE).exists():
-                with atomic_path(self.path / EXAMPLES_FILE) as staged:
-                    np.save(staged, experiment.source.examples())
+            clear_staging(self._checkpoints.folder)
+            clear_staging(self._contenders)
+            # Written at every start: the data may have moved, and its copy may be damaged.
+            write_json(self.path / CONFIG_FILE, _described(experiment))
+            with atomic_path(self.path / EXAMPLES_FILE) as staged:
+                np.save(staged, experiment.source.examples())
             yield
 
     def stored_pace(self) -> float | None:
-        path = self.path / _PACE
-        return _read(path)["seconds_per_step"] if path.exists() else None
+        """None if it has yet to be measured, or must be measured again."""
+        with suppress(FileNotFoundError, InputError):
+            return read_sealed(self.path / _PACE)["seconds_per_step"]
+        return None
 
     def store_pace(self, seconds_per_step: float) -> None:
-        write_json(self.path / _PACE, {"seconds_per_step": seconds_per_step})
+        write_sealed(self.path / _PACE, {"seconds_per_step": seconds_per_step})
 
     def save(self, gan: keras.Model, progress: Progress) -> None:
-        folder = self._checkpoints / f"step-{progress.step:09d}"
-        if folder.exists():
-            write_json(folder / _PROGRESS, asdict(progress))
-            return
-        with atomic_path(folder) as staged:
-            write_json(staged / _PROGRESS, asdict(progress))
-            with atomic_path(staged / _WEIGHTS) as weights:
-                gan.save_weights(weights)
-        for old in self._newest_first()[_KEPT_CHECKPOINTS:]:
-            shutil.rmtree(old)
+        self._checkpoints.save(gan, asdict(progress))
 
     def contender(self, step: int) -> Path:
         """Where the model of `step` is kept while it may be chosen."""
@@ -97,10 +95,7 @@ class RunFolder:
 
     def publish(self, progress: Progress, steps_per_epoch: int) -> None:
         """Makes the chosen weights the run's model. Call it once `progress` is saved."""
-        kept = [self.contender(step) for step in progress.contenders]
-        if kept[0].exists():
-            with atomic_path(self.generator) as staged:
-                shutil.copyfile(kept[0], staged)
+        _copy(self.contender(progress.contenders[0]), self.generator)
         history = {
             **(progress.survey or {}),
             "rule": progress.rule,
@@ -108,46 +103,58 @@ class RunFolder:
             "steps_per_epoch": steps_per_epoch,
             "validations": progress.validations,
         }
-        write_json(self.path / _HISTORY, history)
-        for file in set(self._contenders.glob("step-*.keras")) - set(kept):
+        write_json(self.path / HISTORY_FILE, history)
+        named = {step for row in self._checkpoints.progresses() for step in row["contenders"]}
+        kept = map(self.contender, named.union(progress.contenders))
+        for file in set(self._contenders.glob("step-*.keras")).difference(kept):
             file.unlink()
 
     def restore(self, gan: keras.Model) -> tuple[Progress, list[str]]:
-        """Loads the newest whole checkpoint. Also returns notes on those that were damaged."""
-        damaged: dict[Path, Exception] = {}
-        for folder in self._newest_first():
-            try:
-                fields = _read(folder / _PROGRESS)
-                gan.load_weights(folder / _WEIGHTS)
-            except (OSError, ValueError) as error:
-                damaged[folder] = error
-                continue
-            for unusable in damaged:
-                shutil.rmtree(unusable)
-            del fields["format_version"]
-            return Progress(**fields), [f"Dropped the damaged checkpoint {x}." for x in damaged]
-        for folder, cause in damaged.items():
-            raise InputError(f"Cannot resume from {folder}: {cause}")
-        return Progress(), []
+        """Loads the newest whole checkpoint. Also returns notes on what was damaged."""
+        with reading_fields(self._checkpoints.folder):
+            fields, dropped = self._checkpoints.restore(gan)
+            progress = Progress(**fields or {})
+        if fields is None and self.generator.exists():
+            raise InputError(
+                f"{self.path} has a model but no checkpoint, so training would start again and "
+                f"replace it. Move {GENERATOR_FILE} away, or choose another --run_dir."
+            )
+        notes = [f"Dropped the damaged checkpoint {folder}." for folder in dropped]
+        return progress, notes + self._mend_models(progress)
 
-    def _newest_first(self) -> list[Path]:
-        return sorted(self._checkpoints.glob("step-*"), reverse=True)
+    def _mend_models(self, progress: Progress) -> list[str]:
+        """The generator and the chosen contender are copies, so either can restore the other."""
+        published, lost = _step_of(self.generator), []
+        for step in progress.contenders:
+            if _step_of(self.contender(step)) == step:
+                continue
+            if step == published:
+                _copy(self.generator, self.contender(step))
+            else:
+                lost.append(step)
+        progress.contenders = tuple(step for step in progress.contenders if step not in lost)
+        if progress.contenders and published is None:
+            _copy(self.contender(progress.contenders[0]), self.generator)
+        if not progress.contenders and progress.validated_step == progress.step:
+            progress.validations = progress.validations[:-1]  # Repeating it yields a contender.
+        return [f"The weights of step {step:,} are damaged or gone." for step in lost]
 
     def _refuse_foreign_folder(self) -> None:
         if self.path.is_file():
             raise InputError(f"--run_dir must be a folder, but {self.path} is a file.")
         names = [path.name for path in self.path.glob("[!.]*")]
-        if names and _CONFIG not in names:
+        if names and CONFIG_FILE not in names:
             raise InputError(
                 f"{self.path} is not a run folder, and holds other files, such as {names[0]}. "
                 "Choose a new or empty --run_dir."
             )
 
     def _refuse_other_run(self, experiment: Experiment) -> None:
-        stored = _read(self.path / _CONFIG)
-        differences = experiment.config.differences(stored["settings"])
-        if stored["data_fingerprint"] != experiment.source.fingerprint:
-            differences.append("the training data is not the same")
+        stored = read_json(self.path / CONFIG_FILE)
+        with reading_fields(self.path / CONFIG_FILE):
+            differences = experiment.config.differences(stored["settings"])
+            if stored["data_fingerprint"] != experiment.source.fingerprint:
+                differences.append("the training data is not the same")
         if differences:
             raise InputError(
                 f"{self.path} holds another run: {'; '.join(differences)}. Repeat its command to "
@@ -164,5 +171,13 @@ def _described(experiment: Experiment) -> dict[str, Any]:
     }
 
 
-def _read(path: Path) -> dict[str, Any]:
-    return parse_json(path.read_bytes(), path)
+def _copy(source: Path, target: Path) -> None:
+    with atomic_path(target) as staged:
+        shutil.copyfile(source, staged)
+
+
+def _step_of(model: Path) -> int | None:
+    """None unless the file is there and whole."""
+    with suppress(FileNotFoundError, InputError):
+        return read_description(model)["provenance"]["step"]
+    return None

@@ -68,6 +68,29 @@ def test_a_truncated_entry_is_rebuilt(entry, name, kept_bytes):
     np.testing.assert_array_equal(cached_store("set", "key", reader()).take(range(5)), IMAGES)
 
 
+@pytest.mark.parametrize("name", [f"{PIXELS}.uint8", INDEX])
+def test_no_flipped_bit_is_read_as_data(entry, name):
+    read = reader(labels=[0, 0, 7, 1, 2], codes=(0, 9))
+    whole = cached_store("set", "key", read)
+    content = (entry / name).read_bytes()
+    for place in range(0, len(content), 7):
+        damaged = bytearray(content)
+        damaged[place] ^= 1 << place % 3
+        (entry / name).write_bytes(damaged)
+        store = cached_store("set", "key", read)
+        np.testing.assert_array_equal(store.take(range(5)), IMAGES)
+        np.testing.assert_equal(vars(store), vars(whole))
+
+
+def test_a_large_store_finds_damage_when_it_reads_it_and_is_then_rebuilt(entry, monkeypatch):
+    monkeypatch.setattr("keras_pcgan.data.store._BYTES_CHECKED_ON_OPENING", 0)
+    cached_store("set", "key", reader())
+    (entry / f"{PIXELS}.uint8").write_bytes(IMAGES.tobytes()[:-1] + b"\0")
+    with pytest.raises(DamagedStoreError, match=r"Image 4 .* same command again"):
+        cached_store("set", "key", reader()).take([3, 4])
+    np.testing.assert_array_equal(cached_store("set", "key", reader()).take(range(5)), IMAGES)
+
+
 def test_truncation_during_use_is_not_read_as_images(entry):
     store = cached_store("set", "key", reader())
     (entry / f"{PIXELS}.uint8").write_bytes(b"short")
@@ -80,7 +103,7 @@ def test_a_failed_write_leaves_nothing_and_clears_what_a_killed_one_left(entry):
     examples = [(IMAGES[0], None), (IMAGES[1, :1], None)]
     with pytest.raises(ValueError, match=r"Expected uint8 \(2, 3, 1\)"):
         cached_store("set", "key", lambda: Contents((2, 3, 1), examples, 2))
-    assert {path.name for path in entry.iterdir()} <= {"lock"}
+    assert {path.name for path in entry.iterdir()} <= {".lock"}
 
 
 def test_racing_writers_convert_once(entry):

@@ -129,7 +129,7 @@ def test_files_that_are_not_whole_models_are_refused(tmp_path):
     with pytest.raises(InputError, match="format version 2"):
         keras_pcgan.load(path)
     path.write_bytes(path.read_bytes()[:500])
-    with pytest.raises(InputError, match="not a whole"):
+    with pytest.raises(InputError, match="as a whole"):
         keras_pcgan.load(path)
 
 
