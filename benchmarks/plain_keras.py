@@ -90,7 +90,8 @@ class JaxGan(TextbookGan):
             return loss
 
         groups = self.trainable_variables, self.non_trainable_variables
-        with keras.StatelessScope(zip(sum(groups, []), state[0] + state[1], strict=True)) as scope:
+        mapping = zip(groups[0] + groups[1], state[0] + state[1], strict=True)
+        with keras.StatelessScope(mapping) as scope:
             logs = self.play(update, *data)
         updated = ([scope.get_current_value(variable) for variable in group] for group in groups)
         return logs, (*updated, *state[2:])
