@@ -24,8 +24,9 @@ def rows(options: Options) -> Iterator[Row]:
 
     for side in SIDES:
         finished = call(_seconds, truth, side, env=ONEDNN["on"])
-        pace = f"{finished.result / side**2 * 1e9:.0f} ns a cell, {finished.gigabytes:.2f} GB"
-        yield Row(f"{side:,}² cells in Python", pace, target=_judged(finished.gigabytes))
+        gigabytes = finished.gigabytes - 4 * side**2 / 1e9
+        pace = f"{finished.result / side**2 * 1e9:.0f} ns a cell, {gigabytes:.2f} GB"
+        yield Row(f"{side:,}² cells in Python, less the result", pace, target=_judged(gigabytes))
 
     for side, count in COMMANDS:
         finished, file = sample_command(options, side, side, count)
