@@ -126,7 +126,7 @@ class PCGAN(keras.Model):
         keys = self._keys(x, self.generator_optimizer.iterations)
         together = self.objective.simultaneous
         turns = [(DISCRIMINATOR, GENERATOR)] if together else [(DISCRIMINATOR,), (GENERATOR,)]
-        logs = {}
+        logs: dict[str, Tensor] = {}
         for turn, players in enumerate(turns):
             turn_keys = noise.fold(keys, turn)
             y = maps[turn] if maps else self.measurement.draw(x, noise.fold(turn_keys, _MAP))

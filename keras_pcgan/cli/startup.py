@@ -1,5 +1,6 @@
 """Loading the back end with our settings and without its notices, and what comes before that."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -22,14 +23,18 @@ def load_backend(onednn: bool = True) -> None:
         sys.modules.setdefault("tensorflow", None)  # type: ignore[arg-type]
     # TensorFlow's first notices are written by C++, before it has read that level.
     stderr = os.dup(2)
+    gc.disable()  # Imports make many objects and no garbage. Sweeping them costs two seconds.
     try:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123
             if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":
                 os.dup2(nowhere.fileno(), 2)
             import_module(backend)
-    except ImportError as error:
-        raise InputError(f"The back end {backend} (KERAS_BACKEND) is missing: {error}.") from error
+            import_module("keras")
+    except (ImportError, ValueError) as error:
+        raise InputError(f"Cannot load the back end {backend} (KERAS_BACKEND): {error}.") from error
     finally:
+        gc.freeze()
+        gc.enable()
         os.dup2(stderr, 2)
         os.close(stderr)
 

@@ -73,7 +73,7 @@ def rcgan(options: Options) -> Objective:
         regularisers=(Regulariser("l1", 1.0, l1_of_mean),),
         reward=Regulariser("deviation", gaussian_beta(samples), deviation),
         samples=samples,
-        game_weight=1.0,
+        game_weight=0.4,
         game_per_value=True,
     )
 
