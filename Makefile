@@ -3,7 +3,7 @@ PYTHON ?= python3
 INTEROP_PYTHON ?= $(shell command -v python3.11 || echo $(PYTHON))
 BIN := .venv/bin
 
-.PHONY: install bench demo test test-interop
+.PHONY: install bench demo test test-interop test-wheel
 
 install: .venv/installed
 
@@ -42,3 +42,6 @@ test-interop: install .venv-interop/installed
 	.venv-interop/bin/python tests/interop/check_exports.py build/interop --protos
 	$(BIN)/python tests/interop/write_scores.py build/interop/scores.npz
 	.venv-interop/bin/python tests/interop/check_scores.py build/interop/scores.npz
+
+test-wheel:
+	PYTHON=$(PYTHON) bash tests/check_wheel.sh
