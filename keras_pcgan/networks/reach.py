@@ -22,6 +22,10 @@ _CHANNEL_AXES = (-1, 3, [-1], [3], (-1,), (3,))
 _WHOLE_AXIS = slice(None)
 
 
+class _UnknownReachError(Exception):
+    """Ends the walk at a layer that may look anywhere."""
+
+
 @dataclass(frozen=True)
 class Step:
     """An output cell needs the input cells that it covers, and `margin` more on each side.
@@ -53,7 +57,7 @@ def reach_of(generator: keras.Model, stride: int) -> int | None:
         maps = [x for x in keras.tree.flatten((args, kwargs)) if isinstance(x, _Map)]
         step = step_of(operation, *args, **kwargs)
         if step is None or len({x.cell for x in maps}) != 1 or stride % (maps[0].cell * step.zoom):
-            raise NotImplementedError
+            raise _UnknownReachError
         before, after = maps[0].cell, maps[0].cell * step.zoom
         further = step.margin * before + max(before - after, Fraction(0))
         return _Map(after, max(x.reach for x in maps) + further)
@@ -62,7 +66,7 @@ def reach_of(generator: keras.Model, stride: int) -> int | None:
         return None
     try:
         return math.ceil(walk(generator, [_Map(Fraction(1)), _Map(Fraction(stride))], follow).reach)
-    except NotImplementedError:
+    except _UnknownReachError:
         return None
 
 

@@ -15,6 +15,7 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.formats.writers import check_format, write_grid
 from keras_pcgan.measurements import Box, Pixels
+from keras_pcgan.report.page import REPORT
 from keras_pcgan.report.sampling import SampleSet, write_report
 from keras_pcgan.report.scan import Reconstructions, write_scan_report
 from keras_pcgan.report.sheets import thinned
@@ -25,7 +26,7 @@ from keras_pcgan.sampling.site import Site
 from keras_pcgan.sampling.stored import Stored, new_array, write_summary_maps
 from keras_pcgan.terminal import say
 
-SAMPLES, REPORT = "samples.npy", "report.html"
+SAMPLES = "samples.npy"
 # A continuous value counts as honoured within this share of the training range.
 TOLERANCE = 0.05
 
