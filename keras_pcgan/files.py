@@ -18,18 +18,21 @@ from keras_pcgan.errors import DiskFullError, InputError
 # Of run folders, models and exports alike.
 FORMAT_VERSION = 1
 STAGING_PREFIX = ".partial-"
-_NO_ROOM = tuple(map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
+# What an error says, and what that means. NumPy only counts what it could not write.
+_NO_ROOM = {text: text for text in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))} | {
+    " requested and ": os.strerror(errno.ENOSPC)
+}
 
 
 @contextmanager
 def needing_room(folder: Path) -> Iterator[None]:
-    """Explains a full disk. HDF5 and TensorFlow have errors of their own, which quote the OS's."""
+    """Explains a full disk. TensorFlow has errors of its own, which only quote the system's."""
     try:
         yield
     except (DiskFullError, InputError):
         raise
     except Exception as error:
-        if cause := next((text for text in _NO_ROOM if text in str(error)), None):
+        if cause := next((_NO_ROOM[text] for text in _NO_ROOM if text in str(error)), None):
             visible = next(x for x in (folder, *folder.parents) if STAGING_PREFIX not in str(x))
             raise DiskFullError(
                 f"Cannot write in {visible}: {cause}. Earlier work is kept. Make room, and run "
@@ -59,6 +62,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
         staged.replace(path)
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic_path(path) as staged:
+        staged.write_bytes(content)
+
+
 @contextmanager
 def sole_writer(folder: Path, refusal: str | None = None) -> Iterator[None]:
     """Keeps other processes out of `folder`. They wait, or with a `refusal` they raise it."""
@@ -84,8 +92,7 @@ def to_json(fields: dict[str, Any]) -> str:
 
 
 def write_json(path: Path, fields: dict[str, Any]) -> None:
-    with atomic_path(path) as staged:
-        staged.write_text(to_json(fields))
+    write_bytes(path, to_json(fields).encode())
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -19,10 +19,14 @@ MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
 def check_grid_size(nx: int, ny: int, source: object) -> None:
     """Refuses an empty or oversized grid. `source` is the file or flag that gave the size."""
     if min(nx, ny) < 1 or max(nx, ny) > MAX_SIDE or nx * ny > MAX_CELLS:
-        raise InputError(
-            f"{source}: expected a grid of 1 to {MAX_SIDE:,} cells a side and at most "
-            f"{MAX_CELLS:,} in all, got {nx} × {ny}. Correct the size, or use a part of the grid."
-        )
+        raise bad_grid_size(f"{nx} × {ny}", source)
+
+
+def bad_grid_size(size: str, source: object) -> InputError:
+    return InputError(
+        f"{source}: expected a grid of 1 to {MAX_SIDE:,} cells a side and at most "
+        f"{MAX_CELLS:,} in all, got {size}. Correct the size, or use a part of the grid."
+    )
 
 
 def check_file_size(path: Path, max_bytes: int) -> None:

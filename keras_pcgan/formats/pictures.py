@@ -4,12 +4,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from keras_pcgan.formats.decoding import decoding
-from keras_pcgan.formats.limits import check_grid_size
+from keras_pcgan.formats.limits import bad_grid_size, check_grid_size
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 # Pillow goes by content, and for some other formats it starts a program, such as Ghostscript.
@@ -41,10 +42,17 @@ def _undecoded(path: Path) -> Iterator[Image.Image]:
         warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
         # Given a path, Pillow memory-maps a plain TIFF, and garbles it if it is stored turned.
         path.open("rb") as file,
-        Image.open(file, formats=_FORMATS) as image,
+        _identified(file, path) as image,
     ):
         check_grid_size(*image.size, path)
         yield image
+
+
+def _identified(file: IO[bytes], path: Path) -> Image.Image:
+    try:
+        return Image.open(file, formats=_FORMATS)
+    except Image.DecompressionBombError as error:
+        raise bad_grid_size("far more", path) from error
 
 
 def pixels_of(image: Image.Image) -> np.ndarray:

@@ -113,7 +113,7 @@ def parse_number(field: str, decimal_comma: bool, where: str, expected: str = "a
 
 def parse_numbers(fields: list[str], decimal_comma: bool, where: str) -> np.ndarray:
     """Returns `parse_number` of each field of a line, as float64."""
-    if not decimal_comma:
+    if not decimal_comma and "_" not in "".join(fields):  # NumPy, like Python, reads 1_0 as 10.
         try:
             return np.array(fields, np.float64)  # Many times faster, where it works.
         except ValueError:

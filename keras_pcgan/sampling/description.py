@@ -52,9 +52,14 @@ _CODECS = {
     "facies": {"codes": _codes, "reach": _optional(_positive)},
     "mri": {"coils": _whole(_MOST_CHANNELS), "acceleration": _positive},
 }
-_SECTIONS = {
+# One that a user has added checks its own fields.
+_MEASUREMENTS: dict[str, dict[str, Rule]] = {
+    "pixels": {"density": _positive, "varied": _of(bool), "facies": _of(bool)},
+    "box": {"random": _of(bool)},
+    "mri": {"acceleration": _positive},
+}
+_SECTIONS: dict[str, dict[str, Rule]] = {
     "z": {"law": _of(str), "stride": _optional(_whole(_LONGEST_STRIDE))},
-    "measurement": {"name": _of(str)},
     "provenance": {
         "image_size": _optional(_several(_whole(MAX_SIDE))),
         "cell_size": _optional(_several(_positive)),
@@ -67,7 +72,8 @@ _SECTIONS = {
 def check_description(description: dict[str, Any], source: object) -> None:
     """Call it under `reading_fields`, which reports the fields that are missing."""
     codec = look_up(_CODECS, description["codec"]["kind"], "kind of codec")
-    for section, rules in (_SECTIONS | {"codec": codec}).items():
+    measurement = _MEASUREMENTS.get(description["measurement"]["name"], {})
+    for section, rules in {"codec": codec, "measurement": measurement, **_SECTIONS}.items():
         for name, rule in rules.items():
             if not rule(value := description[section][name]):
                 raise InputError(

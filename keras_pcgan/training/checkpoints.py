@@ -1,5 +1,6 @@
 """The last two states of a run. Each has checksums, so a damaged one is never loaded."""
 
+import io
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ import keras
 
 from keras_pcgan.data.cache import file_digest
 from keras_pcgan.errors import InputError
-from keras_pcgan.files import atomic_path, read_sealed, write_sealed
+from keras_pcgan.files import atomic_path, read_sealed, write_bytes, write_sealed
 from keras_pcgan.formats.hdf5 import check_weights
 
 _WEIGHTS, _PROGRESS = "state.weights.h5", "progress.json"
@@ -28,8 +29,8 @@ class Checkpoints:
             _seal(folder, progress)
             return
         with atomic_path(folder) as staged:
-            staged.mkdir()
-            gan.save_weights(staged / _WEIGHTS)
+            gan.save_weights(weights := _InMemory())
+            write_bytes(staged / _WEIGHTS, weights.getvalue())
             _seal(staged, progress)
         for old in self._newest_first()[_KEPT:]:
             shutil.rmtree(old)
@@ -61,6 +62,13 @@ class Checkpoints:
 
     def _newest_first(self) -> list[Path]:
         return sorted(self.folder.glob("step-" + "[0-9]" * 9), reverse=True)
+
+
+class _InMemory(io.BytesIO):
+    """HDF5 crashes the process after a write has failed, so it must never meet a full disk."""
+
+    def __str__(self) -> str:
+        return _WEIGHTS  # Keras checks the suffix.
 
 
 def _seal(folder: Path, progress: dict[str, Any]) -> None:

@@ -4,7 +4,7 @@ A validation writes its contender, then a checkpoint that names it, then the gen
 history, and last deletes the contenders that no checkpoint names. It may be killed at any point.
 """
 
-import shutil
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -16,11 +16,11 @@ import numpy as np
 
 from keras_pcgan.errors import InputError, reading_fields
 from keras_pcgan.files import (
-    atomic_path,
     clear_staging,
     read_json,
     read_sealed,
     sole_writer,
+    write_bytes,
     write_json,
     write_sealed,
 )
@@ -73,8 +73,9 @@ class RunFolder:
             clear_staging(self._contenders)
             # Written at every start: the data may have moved, and its copy may be damaged.
             write_json(self.path / CONFIG_FILE, _described(experiment))
-            with atomic_path(self.path / EXAMPLES_FILE) as staged:
-                np.save(staged, experiment.source.examples())
+            # On a disk, NumPy would not notice if the last few bytes found no room.
+            np.save(examples := io.BytesIO(), experiment.source.examples())
+            write_bytes(self.path / EXAMPLES_FILE, examples.getvalue())
             yield
 
     def stored_pace(self) -> float | None:
@@ -172,8 +173,7 @@ def _described(experiment: Experiment) -> dict[str, Any]:
 
 
 def _copy(source: Path, target: Path) -> None:
-    with atomic_path(target) as staged:
-        shutil.copyfile(source, staged)
+    write_bytes(target, source.read_bytes())
 
 
 def _step_of(model: Path) -> int | None:
