@@ -55,7 +55,7 @@ _CODECS = {
 # One that a user has added checks its own fields.
 _MEASUREMENTS: dict[str, dict[str, Rule]] = {
     "pixels": {"density": _positive, "varied": _of(bool), "facies": _of(bool)},
-    "box": {"random": _of(bool)},
+    "box": {"random": _of(bool), "facies": _of(bool)},
     "mri": {"acceleration": _positive},
 }
 _SECTIONS: dict[str, dict[str, Rule]] = {
