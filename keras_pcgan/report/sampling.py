@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from keras_pcgan.report.charts import style
-from keras_pcgan.report.page import write_page
+from keras_pcgan.report.page import REPORT, write_page
 from keras_pcgan.report.panels.copies import copies_panel
 from keras_pcgan.report.panels.pictures import (
     draw_maps,
@@ -40,4 +40,4 @@ def write_report(folder: Path, sample_set: SampleSet) -> None:
 
     for name, png in {"realisations": sheet, **maps}.items():
         (folder / f"{name}.png").write_bytes(png)
-    write_page(folder / "report.html", sample_set.title, sample_set.facts, notes, panels)
+    write_page(folder / REPORT, sample_set.title, sample_set.facts, notes, panels)

@@ -9,7 +9,7 @@ from keras_pcgan.formats.geometry import Geometry
 from keras_pcgan.metrics.distortion import psnr
 from keras_pcgan.report.charts import style
 from keras_pcgan.report.colours import Palette, scaled
-from keras_pcgan.report.page import Gallery, Panel, Picture, counted, encode_png, write_page
+from keras_pcgan.report.page import REPORT, Gallery, Panel, Picture, counted, encode_png, write_page
 from keras_pcgan.report.sheets import draw_sheet, thinned
 
 SHOWN_SLICES = 48
@@ -73,7 +73,7 @@ def write_scan_report(folder: Path, scan: Reconstructions) -> None:
     ]
     if len(scan.slices) > 1:
         panels.append(_slices_panel(scan, grey, spread))
-    write_page(folder / "report.html", scan.title, scan.facts, scan.notes, panels)
+    write_page(folder / REPORT, scan.title, scan.facts, scan.notes, panels)
 
 
 def _distortion(scan: Reconstructions) -> dict[str, str]:
