@@ -19,7 +19,15 @@ _HOMES = {
     "load": "sampling.model",
     "export": "serving",
 }
-_SUBMODULES = ("codecs", "evaluation", "kspace", "measurements", "metrics", "networks", "objectives")
+_SUBMODULES = (
+    "codecs",
+    "evaluation",
+    "kspace",
+    "measurements",
+    "metrics",
+    "networks",
+    "objectives",
+)
 
 
 def __getattr__(name: str) -> Any:

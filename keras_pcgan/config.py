@@ -147,6 +147,9 @@ def resolve(given: dict[str, Any]) -> Config:
         settings |= PAPER_DATASETS.get(dataset or "", {})
     if given.get("measurement") == "mri":
         settings["batch_size"] = 4  # Slices are large, and have many channels.
+    if preset == "rcgan" and given.get("objective") == "adler":
+        # With no supervised term, Muon outruns the critic and saturates. These are the authors'.
+        settings |= {"optimizer": "adam_wgan", "learning_rate": 1e-3}
     return Config(**settings | given)
 
 

@@ -78,6 +78,8 @@ def _apply(learning: bool, operation: keras.Operation, /, *args: Any, **kwargs: 
                 return _trimmed(x, key)
             case "Conv2D" | "Conv2DTranspose", [x] if learning and _suits_winograd(operation):
                 return _winograd(operation, x)
+            case "Conv2D", [x] if learning and _overhangs(operation, x):
+                return _padded_first(operation, ops.cast(x, operation.compute_dtype))
     return operation(*args, **kwargs)
 
 
@@ -139,5 +141,22 @@ def _winograd(layer: layers.Conv2D | layers.Conv2DTranspose, x: Tensor) -> Tenso
     kernel = ops.convert_to_tensor(layer.kernel)
     if isinstance(layer, layers.Conv2DTranspose):
         kernel = ops.transpose(ops.flip(kernel, (0, 1)), (0, 1, 3, 2))
-    x = winograd.convolve(x, kernel)
-    return layer.activation(ops.add(x, layer.bias) if layer.use_bias else x)
+    return _finished(layer, winograd.convolve(x, kernel))
+
+
+def _overhangs(layer: layers.Conv2D, x: Tensor) -> bool:
+    """Whether the kernel is larger than the map. oneDNN's gradient is then twenty times slower."""
+    sides, is_plain = x.shape[1:3], (layer.dilation_rate, layer.groups) == ((1, 1), 1)
+    is_same = (layer.padding, layer.data_format) == ("same", "channels_last")
+    return is_plain and is_same and None not in sides and min(sides) < max(layer.kernel_size)
+
+
+def _padded_first(layer: layers.Conv2D, x: Tensor) -> Tensor:
+    axes = zip(x.shape[1:3], layer.kernel_size, layer.strides, strict=True)
+    totals = [max(size - (side % stride or stride), 0) for side, size, stride in axes]
+    x = ops.pad(x, [[0, 0], *([total // 2, total - total // 2] for total in totals), [0, 0]])
+    return _finished(layer, ops.conv(x, ops.cast(layer.kernel, x.dtype), layer.strides))
+
+
+def _finished(layer: layers.Conv2D | layers.Conv2DTranspose, x: Tensor) -> Tensor:
+    return layer.activation(ops.add(x, ops.cast(layer.bias, x.dtype)) if layer.use_bias else x)

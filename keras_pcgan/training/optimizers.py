@@ -47,6 +47,8 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     """`matrix` with its singular values brought near 1, by iterating on its small Gram matrix."""
     if matrix.shape[0] < matrix.shape[1]:
         return ops.transpose(orthogonalised(ops.transpose(matrix)))
+    # The norm below takes fourth powers, which would underflow for a vanishing gradient.
+    matrix = matrix / (ops.max(ops.abs(matrix)) + 1e-30)
     gram = ops.transpose(matrix) @ matrix
     norm = ops.sqrt(ops.sum(ops.square(gram))) + 1e-20
     gram, identity = gram / norm, ops.eye(matrix.shape[1])

@@ -49,6 +49,14 @@ def test_outputs_and_gradients_are_those_of_the_plain_layers():
         assert_close(actual, expected)
 
 
+@given(st.integers(1, 2), st.integers(1, 5), st.sampled_from([3, 4, 5]), st.integers(1, 3))
+def test_a_map_smaller_than_its_kernel_is_convolved_alike(height, width, size, stride):
+    image = keras.Input((None, None, 2))
+    layer = layers.Conv2D(3, size, stride, "same", activation="tanh", bias_initializer="ones")
+    model, x = keras.Model(image, layer(image)), normal(2, height, width, 2)
+    assert_close(accelerated(model)(x, training=True), model(x))
+
+
 def test_a_nearly_constant_map_is_normalised_accurately():
     image = keras.Input((None, None, 2))
     model = keras.Model(image, layers.GroupNormalization(groups=-1, epsilon=1e-9)(image))

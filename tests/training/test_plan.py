@@ -23,10 +23,11 @@ def test_the_rate_falls_after_three_tenths_of_the_run():
     assert falling(100, None) == 1
 
 
+@pytest.mark.parametrize("size", [1e-20, 1e-9, 1e-3, 1e12])
 @pytest.mark.parametrize("shape", [(144, 16), (12, 40)])
-def test_muon_keeps_the_directions_and_evens_out_the_singular_values(shape):
+def test_muon_keeps_the_directions_and_evens_out_the_singular_values(shape, size):
     u, _, v = np.linalg.svd(np.random.default_rng(0).normal(size=shape), full_matrices=False)
-    matrix = np.float32(u * np.geomspace(1e-3, 1e-4, min(shape)) @ v)
+    matrix = np.float32(u * np.geomspace(size, size / 10, min(shape)) @ v)
     core = u.T @ np.asarray(orthogonalised(matrix)) @ v.T
     np.testing.assert_allclose(core, np.diag(np.diag(core)), atol=1e-3)
     assert np.diag(core).min() > 0.6 and np.diag(core).max() < 1.25
