@@ -148,8 +148,8 @@ def resolve(given: dict[str, Any]) -> Config:
     if given.get("measurement") == "mri":
         settings["batch_size"] = 4  # Slices are large, and have many channels.
     if preset == "rcgan" and given.get("objective") == "adler":
-        # With no supervised term, Muon outruns the critic and saturates. These are the authors'.
-        settings |= {"optimizer": "adam_wgan", "learning_rate": 1e-3}
+        # With no supervised term, a generator that outruns its critic saturates for good.
+        settings |= {"optimizer": "muon_fast_critic", "learning_rate": 4e-4}
     return Config(**settings | given)
 
 

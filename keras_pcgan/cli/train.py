@@ -158,7 +158,7 @@ COMMAND = Command(
         Flag("image_size", "PIXELS", "The side of patches, or of a folder's pictures.", int),
         Flag("mirror", "", "Flip patches where the image is symmetric. --nomirror never does."),
         Flag("batch_size", "COUNT", "Constraint maps in a step.", int),
-        Flag("optimizer", "NAME", "adam, adam_wgan or muon."),
+        Flag("optimizer", "NAME", "adam, adam_wgan, muon or muon_fast_critic."),
         Flag("learning_rate", "NUMBER", "The generator's. The discriminator's follows it.", float),
         Flag("seed", "NUMBER", "Decides the first weights, the data order and the noise. [0]", int),
     ),

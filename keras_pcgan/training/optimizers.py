@@ -85,8 +85,11 @@ class Recipe:
         gan.discriminator_optimizer.learning_rate = rate * self.discriminator_share
 
 
+_muon = partial(ConvolutionMuon, beta_1=0.6, beta_2=0.99)
+
 OPTIMIZERS = {
     "adam": Recipe(authors_adam, constant, discriminator_share=2.0),
     "adam_wgan": Recipe(partial(keras.optimizers.Adam, beta_1=0.0, beta_2=0.99), falling),
-    "muon": Recipe(partial(ConvolutionMuon, beta_1=0.6, beta_2=0.99), falling),
+    "muon": Recipe(_muon, falling),
+    "muon_fast_critic": Recipe(_muon, falling, discriminator_share=10.0),
 }
