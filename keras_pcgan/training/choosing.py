@@ -99,4 +99,8 @@ def _honest_spread(scores: Scores, steps: Sequence[int]) -> list[int]:
         cfid = scores[step].get("cfid", math.inf) if gap <= _SPREAD_WINDOW_DB else math.inf
         return scores[step]["rmse"] > limit, cfid, gap, -step
 
-    return [min(steps, key=standing)]
+    # A step that is more accurate than all those ahead of it may outlast them.
+    ranked = sorted(steps, key=standing)
+    errors = [scores[step]["rmse"] for step in ranked]
+    kept = [step for n, step in enumerate(ranked) if errors[n] < min(errors[:n], default=math.inf)]
+    return kept[:MOST_CONTENDERS]

@@ -47,12 +47,13 @@ def test_few_contenders_are_kept_even_if_no_epoch_beats_another():
         ("rcgan", "cfid", SPREAD, [(1, 0.9, 1), (1, -0.4, 5), (1, 0.5, 2)], 2),
         ("rcgan", None, SPREAD[:2], [(1, 0.2), (1, -0.1), (0.99, 0.15)], 2),
         ("rcgan", None, SPREAD[:2], [(1.2, 0.0), (1, 0.3)], 2),
+        ("rcgan", None, SPREAD[:2], [(1.04, 0.2), (1, 0.4), (0.97, 0.5)], 2),
         ("ohayon", "cfid", ["cfid", "spread_db"], [(9, 0.0), (5, 2.0), (6, 2.4)], 2),
         ("adler", None, ["spread_db"], [[0.0], [1.0]], 2),
     ],
 )
 def test_the_other_rules(objective, quality, names, rows, chosen):
-    assert contenders(objective, quality, names, rows) == [chosen]
+    assert contenders(objective, quality, names, rows)[0] == chosen
 
 
 @pytest.fixture(scope="module")
