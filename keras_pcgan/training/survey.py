@@ -49,9 +49,10 @@ class Costs:
         self.experiment, self.steps = experiment, steps
         model, objective = experiment.model, experiment.gan.objective
         self.shape = experiment.splits.validation.shape
+        padded = (side + -side % (model.latent.stride or 1) for side in self.shape)
         self.sample = flops(
             model.generator,
-            (*self.shape, model.codec.channels),
+            (*padded, model.codec.channels),
             model.latent.shape_for(*self.shape),
         )
         growth = math.prod(experiment.splits.train.shape) / math.prod(self.shape)
