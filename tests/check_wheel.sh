@@ -12,7 +12,8 @@ env/bin/pip wheel --quiet --no-deps --wheel-dir . "$checkout"
 env/bin/pip install --quiet keras_pcgan-*.whl
 
 pcgan() { env/bin/pcgan "$@" 2>>errors || { cat errors; exit 1; }; }
-pcgan sample --model subsurface --points "$checkout/examples/wells.csv" --grid 250,250 --count 4
+printf 'x,y,facies\n10,20,255\n200,100,0\n' >wells.csv
+pcgan sample --model subsurface --points wells.csv --grid 250,250 --count 4
 pcgan train --dataset channels --width 0.25 --image_size 32 --max_steps 2 --run_dir "mon modèle"
 pcgan export --model "mon modèle" --export_dir "mon export"
 pcgan sample --model "mon modèle" --count 2 --out_dir "mes résultats"

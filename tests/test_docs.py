@@ -72,7 +72,7 @@ def test_readme(tmp_path, monkeypatch):
     stage("cifar10", tmp_path / "tfds", {"train": 12, "test": 2})
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
     np.savetxt(
-        "ti.gslib", 255 * channels_image()[:48, :48].ravel(), header="48 48 1\n1\nsand", comments=""
+        "ti.gslib", channels_image()[:48, :48].ravel(), header="48 48 1\n1\nsand", comments=""
     )
     shutil.copy(ROOT / "examples" / "wells.csv", ".")
     for arguments in commands("README.md"):
