@@ -1,6 +1,7 @@
 """Loading the back end with our settings and without its notices, and what comes before that."""
 
 import gc
+import logging
 import os
 import sys
 from importlib import import_module
@@ -37,6 +38,8 @@ def load_backend(onednn: bool = True) -> None:
         gc.enable()
         os.dup2(stderr, 2)
         os.close(stderr)
+    # It takes the graphs of a sweep's many runs for one graph that keeps being traced.
+    logging.getLogger("tensorflow").addFilter(lambda note: "retracing" not in str(note.msg))
 
 
 def check_inputs(model: Path, given: Given) -> None:

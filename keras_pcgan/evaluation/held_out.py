@@ -44,7 +44,7 @@ def open_held_out(model: Model, run: RunRecord, request: Request, split: str | N
     name = request.data.resolve().name if request.data else request.dataset or "the training image"
     if not isinstance(model.codec, Coils):
         check_like_training_data(model, source.examples(), name)
-    if request.data and source.fingerprint != run.data_fingerprint:
+    if request.data and source.fingerprint != run.provenance.data_fingerprint:
         if split:
             raise InputError(
                 f"--split has no effect on {name}, which is not the model's training data and so "
@@ -78,7 +78,7 @@ def _like_training(request: Request, model: Model) -> Request:
 
 def _stored_request(run: RunRecord) -> Request:
     with reading_fields(run.file.with_name(CONFIG_FILE)):
-        fields = run.config.get("data", {"dataset": run.dataset})
+        fields = run.config.get("data", {"dataset": run.provenance.dataset})
         return Request(**fields | {"data": Path(fields["data"]) if fields.get("data") else None})
 
 
@@ -87,7 +87,7 @@ def _training_data(model: Model, run: RunRecord, request: Request) -> Source:
     kept = kept_examples(model, run.file)
     if kept is not None and len(kept) == 1:
         image = as_training_image(model, kept[0])
-        if image.fingerprint == run.data_fingerprint:
+        if image.fingerprint == run.provenance.data_fingerprint:
             return image
     if request.data and not request.data.exists():
         raise InputError(
@@ -100,7 +100,7 @@ def _training_data(model: Model, run: RunRecord, request: Request) -> Source:
             "--dataset NAME."
         )
     source = open_source(request)
-    if run.data_fingerprint not in (None, source.fingerprint):
+    if run.provenance.data_fingerprint not in (None, source.fingerprint):
         raise InputError(
             f"{request.data or request.dataset} is not the data that the model was trained on, so "
             "its held-out part is unknown. Give the training data, or other data, with --data."

@@ -61,7 +61,7 @@ def evaluate(
     scores = scoring.run(extractor, held_out.source)
     metrics = {
         "model": model_name(file),
-        "objective": run.objective,
+        "objective": loaded.provenance.objective,
         **run.choice(),
         "data": held_out.name,
         "data_fingerprint": held_out.source.fingerprint,

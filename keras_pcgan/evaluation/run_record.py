@@ -36,18 +36,6 @@ class RunRecord:
     def settings(self) -> dict[str, Any]:
         return self.config.get("settings", {})
 
-    @property
-    def objective(self) -> str | None:
-        return self.provenance.objective or self.settings.get("objective")
-
-    @property
-    def dataset(self) -> str | None:
-        return self.provenance.dataset or self.settings.get("dataset")
-
-    @property
-    def data_fingerprint(self) -> str | None:
-        return self.provenance.data_fingerprint or self.config.get("data_fingerprint")
-
     def choice(self) -> dict[str, Any]:
         """When the model's weights date from, and why they were kept. None where unknown."""
         step, history = self.provenance.step, self.history

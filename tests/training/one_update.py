@@ -1,6 +1,6 @@
 """Saves the weights and samples that one step gives, from the same start on any hardware.
 
-python one_update.py PICTURE OUT.npz DEVICES OBJECTIVE...
+python one_update.py PICTURE OUT.npz DEVICES OBJECTIVE... [fit]
 """
 
 import sys
@@ -8,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import tiny_rows
+from tiny_rows import keras
 
+from keras_pcgan import PCGAN
 from keras_pcgan.config import resolve
 from keras_pcgan.data.datasets import Request
 from keras_pcgan.training.experiment import build
@@ -32,15 +34,29 @@ def updated(picture, objective):
     experiment.average_weights()
     observed = np.where(np.eye(16), 100, np.nan)
     return {
-        f"{objective} weights": np.concatenate(
-            [np.ravel(w.numpy()) for w in gan.trainable_weights]
-        ),
+        f"{objective} weights": flat_weights(gan),
         f"{objective} samples": experiment.model.sample(observed, 2) / 255,
     }
 
 
-def results(picture, objectives):
-    return {k: v for objective in objectives for k, v in updated(picture, objective).items()}
+def fitted():
+    """Two steps of `fit`, the second of which needs the state of both optimisers."""
+    critic, rng = tiny_rows.discriminator((8, 8, 1), False, 1), np.random.default_rng(0)
+    gan = PCGAN(tiny_rows.generator(1, 1), critic)
+    gan.set_weights([rng.normal(0, 0.2, weight.shape) for weight in gan.weights])
+    gan.compile(*(keras.optimizers.SGD(0.1, momentum=0.9) for _ in range(2)))
+    x = rng.uniform(-1, 1, (8, 8, 8, 1)).astype("f4")
+    logs = gan.fit(x, batch_size=4, validation_data=(x,), shuffle=False, verbose=0).history
+    return {"fit weights": flat_weights(gan), "fit mse": logs["mse"] + logs["val_mse"]}
+
+
+def flat_weights(gan):
+    return np.concatenate([np.ravel(weight.numpy()) for weight in gan.trainable_weights])
+
+
+def results(picture, names):
+    parts = (fitted() if name == "fit" else updated(picture, name) for name in names)
+    return {key: value for part in parts for key, value in part.items()}
 
 
 if __name__ == "__main__":

@@ -84,8 +84,9 @@ def test_two_workers_take_the_step_of_one_device(picture, start, tiny_flags):
 
 
 def test_jax_takes_the_step_of_tensorflow_without_importing_it(picture, start, tiny_flags):
-    jax = start("training/one_update.py", picture, "jax.npz", "1", *OBJECTIVES, KERAS_BACKEND="jax")
-    expected = one_update.results(picture, OBJECTIVES)
+    names = [*OBJECTIVES, "fit"]
+    jax = start("training/one_update.py", picture, "jax.npz", "1", *names, KERAS_BACKEND="jax")
+    expected = one_update.results(picture, names)
     finish(jax)
     assert_agrees("jax.npz", expected)
     assert not np.load("jax.npz")["tensorflow"]
