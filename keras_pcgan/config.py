@@ -137,6 +137,11 @@ PAPER_DATASETS: dict[str, dict[str, Any]] = {
 }
 
 
+# `compact` works at a quarter of the size, where small pictures have too few cells left.
+_SMALL_PICTURES = {"generator": "rcgan", "batch_size": 16}
+_SMALL_PICTURES_LAMBDA = 32.0
+
+
 def resolve(given: dict[str, Any]) -> Config:
     """The settings that result from the flags that were given."""
     dataset = given.get("dataset")
@@ -145,6 +150,10 @@ def resolve(given: dict[str, Any]) -> Config:
     settings = {**look_up(PRESETS, preset, "preset"), "preset": preset}
     if preset == "paper":
         settings |= PAPER_DATASETS.get(dataset or "", {})
+    if preset == "compact" and dataset in ("fashion_mnist", "cifar10"):
+        settings |= _SMALL_PICTURES
+        if given.get("objective", "calibrated") == "calibrated":
+            settings["constraint_weight"] = _SMALL_PICTURES_LAMBDA
     if given.get("measurement") == "mri":
         settings["batch_size"] = 4  # Slices are large, and have many channels.
     if preset == "rcgan" and given.get("objective") == "adler":

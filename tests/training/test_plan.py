@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from keras_pcgan.config import Budget
+from keras_pcgan.config import Budget, resolve
 from keras_pcgan.training.optimizers import falling, orthogonalised
 from keras_pcgan.training.plan import Plan, duration
 
@@ -11,6 +11,25 @@ def test_budgets_become_steps():
     assert Plan(Budget(minutes=10), 100).steps is None
     assert Plan(Budget(minutes=10), 100, pace=0.5).steps == 1104
     assert Plan(Budget(minutes=10, max_steps=50), 100, pace=0.5).steps == 50
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"dataset": "cifar10"}, ("paper", "unet_res_cifar", "adam", 8, None)),
+        ({"dataset": "cifar10", "preset": "compact"}, ("compact", "rcgan", "muon", 16, 32)),
+        ({"dataset": "cifar10", "measurement": "box"}, ("rcgan", "rcgan", "muon", 16, None)),
+        (
+            {"measurement": "mri", "objective": "adler"},
+            ("rcgan", "rcgan", "muon_fast_critic", 4, None),
+        ),
+        ({"batch_size": 2}, ("compact", "compact", "muon", 2, None)),
+    ],
+)
+def test_defaults_follow_the_data_and_the_flags(given, expected):
+    config = resolve(given)
+    names = ("preset", "generator", "optimizer", "batch_size", "constraint_weight")
+    assert tuple(getattr(config, name) for name in names) == expected
 
 
 def test_durations():
