@@ -8,7 +8,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "keras_pcgan"
 # Each may import those before it.
 ORDER = [
-    *("errors", "terminal", "files", "config", "kspace", "formats", "data", "metrics"),
+    *("errors", "terminal", "files", "config", "kspace", "grid", "formats", "data", "metrics"),
     *("backend", "noise", "networks", "measurements", "objectives", "codecs", "checks", "latent"),
     *("gan", "features", "report", "sampling", "serving", "evaluation", "training", "sweeps"),
     *("cli", "__main__"),

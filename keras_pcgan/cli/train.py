@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from keras_pcgan.cli.command import (
+    NODATA,
     VARIABLE,
     Command,
     Flag,
@@ -118,8 +119,10 @@ COMMAND = Command(
         Flag("dataset", "NAME", "fashion_mnist, cifar10, celeba, texture, subsurface or channels."),
         Flag("data", "PATH", "A training image, or a folder of pictures.", existing_path),
         Flag("kind", "NAME", "facies, continuous or picture. [detected]"),
-        Flag("grid", "NX,NY", "The size of a GSLIB grid whose header lacks it.", pair(int)),
+        Flag("grid", "NX,NY", "The size of a grid whose file does not give it.", pair(int)),
+        Flag("cell_size", "DX,DY", "That of the training image. [as its file says]", pair(float)),
         VARIABLE,
+        NODATA,
         Flag("run_dir", "DIR", "Where the run lives. [runs/, named after the flags]", path),
         Flag("minutes", "NUMBER", "The whole run's budget. [compact, rcgan: up to 15]", float),
         Flag("epochs", "COUNT", "Or this one. [paper: 150, and 40 on one large image]", int),

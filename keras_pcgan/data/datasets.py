@@ -1,7 +1,7 @@
 """Opening what `--dataset` and `--data` name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from keras_pcgan.data.sources import Collection, Source, TrainingImage
 from keras_pcgan.data.tfds import TFDS_SETS, open_tfds
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.formats.fastmri import SCAN_SUFFIXES, check_scan_header
-from keras_pcgan.formats.grids import Raster, read_grid
+from keras_pcgan.formats.grids import Raster, read_grid, read_raster
 from keras_pcgan.formats.kinds import KINDS, interpret
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, check_picture_header
 from keras_pcgan.kspace import ACCELERATION
@@ -34,6 +34,8 @@ class Request:
     measurement: str | None = None
     coils: int | None = None
     acceleration: float | None = None
+    cell_size: tuple[float, float] | None = None
+    nodata: tuple[float, ...] | None = None
 
     def refuse(self, flags: tuple[str, ...], source: str) -> None:
         for flag in flags:
@@ -59,12 +61,14 @@ def open_source(request: Request) -> Source:
                 f"With --dataset {request.dataset}, --data must be a folder of pictures, but "
                 f"{request.data} is not a folder."
             )
-        raster = read_grid(request.data, size=request.grid, variable=request.variable)
+        raster = read_grid(
+            request.data, size=request.grid, variable=request.variable, nodata=request.nodata or ()
+        )
         try:
             return _image(raster, request)
         except InputError as error:
             raise InputError(f"{request.data}: {error}") from error
-    request.refuse(("grid", "variable"), "anything but a GSLIB file")
+    request.refuse(("grid", "variable", "nodata"), "anything but one file given as --data")
     if request.data is not None:
         return _folder(request.data, request)
     if built_in is None:
@@ -83,7 +87,7 @@ def check_ahead(
         for picture in _files(path, PICTURE_SUFFIXES):
             check_picture_header(picture)
     else:
-        read_grid(path, size=grid, variable=variable)
+        read_raster(path, grid, variable)
 
 
 def _files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
@@ -96,7 +100,7 @@ def _holds_scans(path: Path) -> bool:
 
 
 def _scans(request: Request) -> Scans:
-    request.refuse(("dataset", "grid", "variable"), "--measurement mri, which reads --data")
+    request.refuse(("dataset", "grid", "variable", "cell_size", "nodata"), "--measurement mri")
     if request.kind != "mri":
         request.refuse(("kind",), "--measurement mri")
     if request.data is None or not request.data.is_dir():
@@ -109,11 +113,13 @@ def _scans(request: Request) -> Scans:
 
 
 def _image(raster: Raster, request: Request) -> TrainingImage:
-    field = interpret(raster, request.kind)
-    return TrainingImage(field.values, field.kind, field.codes, field.notes, raster.cell_size)
+    if request.cell_size:
+        raster = replace(raster, place=replace(raster.grid, spacing=request.cell_size))
+    return TrainingImage(**vars(interpret(raster, request.kind)))
 
 
 def _folder(path: Path, request: Request) -> Collection:
+    request.refuse(("cell_size",), "a folder, whose pictures are scaled")
     if request.kind == "continuous":
         raise InputError("A folder holds pictures or facies. Give a continuous field as one file.")
     size = request.image_size
@@ -133,7 +139,7 @@ def _folder(path: Path, request: Request) -> Collection:
 
 
 def _tfds(request: Request, name: str, held_out_share: float = 0.1) -> Collection:
-    request.refuse(("kind", "image_size"), f"--dataset {name}")
+    request.refuse(("kind", "image_size", "cell_size"), f"--dataset {name}")
     notes = ("Took the images for pictures (0 to 255).",)
     return Collection(open_tfds(name), notes=notes, held_out_share=held_out_share)
 

@@ -17,11 +17,10 @@ from keras_pcgan.data.cache import content_key
 from keras_pcgan.data.store import Contents, Example, ImageStore, cached_store
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.limits import MAX_FACIES
-from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, read_picture
+from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, picture_range, read_picture, to_8_bits
 
 MAX_FITTED_SIZE = 128
 SIZE_MULTIPLE = 4
-WHITES = (255, 4095, 65535)  # Of 8, 12 and 16 bits: cameras store 12 bits in 16-bit files.
 
 
 def open_folder(
@@ -41,7 +40,7 @@ def open_folder(
             f"Expected files that end in {', '.join(PICTURE_SUFFIXES)}."
         )
     key = content_key(pictures, size, facies)
-    store = cached_store("folder", key, lambda: _convert(pictures, size, facies))
+    store = cached_store("pictures", key, lambda: _convert(pictures, size, facies))
     notes = list(store.notes)
     if skipped:
         notes.append(f"Skipped as hidden or not pictures: {len(skipped)}, such as {skipped[0]}.")
@@ -87,16 +86,12 @@ class _Values:
             self.levels.update(np.unique(pixels)[: MAX_FACIES + 1].tolist())
 
     def black_and_white(self) -> tuple[float, float]:
-        if self.low < 0 or self.high > max(WHITES):
-            return min(self.low, 0), max(self.high, 0)
-        if self.high <= 1 and not self.levels <= {0, 1}:
+        if self.low >= 0 and self.high <= 1 and not self.levels <= {0, 1}:
             return 0, 1
-        return 0, min(white for white in WHITES if white >= self.high)
+        return picture_range(self.low, self.high)
 
     def to_bytes(self, pixels: np.ndarray) -> np.ndarray:
-        if pixels.dtype == np.uint8:
-            return pixels
-        return np.interp(pixels, self.black_and_white(), (0, 255)).round().astype(np.uint8)
+        return pixels if pixels.dtype == np.uint8 else to_8_bits(pixels, self.black_and_white())
 
 
 @dataclass
@@ -164,7 +159,9 @@ def _convert(pictures: list[Path], size: int | None, facies: bool | None) -> Con
                 yield pixels, None
 
     shape = (side, side, 3 if survey.in_colour else 1)
-    return Contents(shape, distinct_images(), len(pictures), codes, tuple(_changes(survey, side)))
+    ranges = {values.black_and_white() for values in survey.depths.values()} - {(0, 255)}
+    notes, widest = tuple(_changes(survey, side)), max(ranges, default=None)
+    return Contents(shape, distinct_images(), len(pictures), codes, notes, picture_range=widest)
 
 
 def _changes(survey: _Survey, side: int) -> Iterator[str]:

@@ -13,6 +13,8 @@ from keras_pcgan.data.images import Encode, Splits, StoredImages, divide, set_as
 from keras_pcgan.data.patches import Patches, plan_regions
 from keras_pcgan.data.store import ImageStore
 from keras_pcgan.data.symmetry import symmetries
+from keras_pcgan.formats.raster import Field
+from keras_pcgan.grid import Grid
 
 # Appendix A.
 PATCH_COUNTS = {"train": 20_000, "validation": 2_000, "test": 4_000}
@@ -23,21 +25,14 @@ _EXAMPLE_PIXELS = 2**20
 
 
 @dataclass(frozen=True)
-class TrainingImage:
-    """`values` [H, W, C] are in the user's units."""
-
-    values: np.ndarray
-    kind: str
-    codes: tuple[float, ...] | None = None
-    notes: tuple[str, ...] = ()
-    cell_size: tuple[float, float] | None = None
+class TrainingImage(Field):
+    """One large image to cut patches from. Its `values` [H, W, C] are in the user's units."""
 
     @cached_property
     def fingerprint(self) -> str:
         values = np.ascontiguousarray(self.values, np.float32)
-        return hashlib.sha256(
-            repr((values.shape, self.cell_size)).encode() + values.data
-        ).hexdigest()
+        cell_size = self.place and self.place.stated_spacing
+        return hashlib.sha256(repr((values.shape, cell_size)).encode() + values.data).hexdigest()
 
     @property
     def cells(self) -> int:
@@ -89,7 +84,11 @@ class Collection:
     codes: tuple[float, ...] | None = None
     notes: tuple[str, ...] = ()
     held_out_share: float = 0.1
-    cell_size: None = None
+    place: Grid | None = None
+
+    @property
+    def picture_range(self) -> tuple[float, float] | None:
+        return self.stores["train"].picture_range
 
     @cached_property
     def fingerprint(self) -> str:

@@ -36,6 +36,7 @@ class Contents:
         codes: the grey levels, if they stand for facies.
         notes: what the user should know about the conversion.
         dtype: of every image.
+        picture_range: the files' values for black and white, if they were scaled to 0 and 255.
     """
 
     shape: tuple[int, int, int]
@@ -44,6 +45,7 @@ class Contents:
     codes: tuple[int, ...] | None = None
     notes: tuple[str, ...] = ()
     dtype: str = "uint8"
+    picture_range: tuple[float, float] | None = None
 
 
 class DamagedStoreError(TrainingError):
@@ -58,7 +60,7 @@ class ImageStore:
         labels: int64 [len(store)], or None.
         codes: the sorted grey levels if the images are facies, or None.
         fingerprint: a hash of the shape and the pixels, in order.
-        notes: what the user should know about the conversion.
+        notes, picture_range: as in `Contents`.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -76,6 +78,7 @@ class ImageStore:
         self.codes: tuple[int, ...] | None = index["codes"]
         self.fingerprint: str = index["fingerprint"]
         self.notes: tuple[str, ...] = index["notes"]
+        self.picture_range: tuple[float, float] | None = index.get("picture_range")
         self._image_bytes = math.prod(self.shape) * self._dtype.itemsize
         if stored_bytes != len(self) * self._image_bytes:
             raise DamagedStoreError(f"{self._pixels} does not hold {len(self)} images.")
@@ -161,6 +164,7 @@ def _write(folder: Path, contents: Contents, title: str) -> None:
         "labels": None if None in labels else labels,
         "codes": contents.codes,
         "notes": contents.notes,
+        "picture_range": contents.picture_range,
         "fingerprint": fingerprint.hexdigest(),
         "checksums": checksums,
     }

@@ -1,107 +1,121 @@
-"""Reading grids from binary files: NPY, TIFF and pictures."""
+"""Reading grids from binary files: NumPy's, MATLAB's, TIFFs and pictures."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import tifffile
 
 from keras_pcgan.errors import InputError
+from keras_pcgan.formats import gis
+from keras_pcgan.formats.columns import find_named, list_names
 from keras_pcgan.formats.decoding import decoding
-from keras_pcgan.formats.geometry import stated_cell_size
 from keras_pcgan.formats.limits import check_grid_size
 from keras_pcgan.formats.missing import blank
 from keras_pcgan.formats.pictures import open_picture, pixels_of
 from keras_pcgan.formats.raster import Raster, not_2d
 
-GEOTIFF_PIXEL_SCALE = 33550
-GEOTIFF_TIE_POINT = 33922
-GEOTIFF_TRANSFORMATION = 34264
-GDAL_NO_DATA = 42113
+# These are the formats of pictures that can have a world file, by Pillow's name and GDAL's.
+_PLACEABLE = {"PNG": "PNG", "JPEG": "JPEG", "TIFF": "GTiff"}
 
 
-def read_npy(path: Path) -> Raster:
+def read_npy(path: Path, variable: str | None) -> Raster:
     """Reads [H, W] or [H, W, 3], with any further axes of size 1."""
+    _refuse_variable(path, variable)
     with decoding(path, "an NPY array of numbers"):
-        array = np.lib.format.open_memmap(path, mode="r")
-    return Raster(_as_numbers(path, array.reshape(_image_shape(path, array.shape))))
+        return as_raster(np.lib.format.open_memmap(path, mode="r"), path)
 
 
-def read_picture_grid(path: Path) -> Raster:
+def read_npz(path: Path, variable: str | None) -> Raster:
+    with decoding(path, "an NPZ archive of numbers"), np.lib.npyio.NpzFile(path) as archive:
+        shapes = {}
+        for name in archive.files:
+            with archive.zip.open(f"{name}.npy") as member:
+                np.lib.format.read_magic(member)
+                shapes[name] = np.lib.format.read_array_header_1_0(member)[0]
+        return as_raster(archive[_choose_array(path, shapes, variable)], path)
+
+
+def read_mat(path: Path, variable: str | None) -> Raster:
+    from scipy import io  # Only MATLAB's files need it, and it is slow to import.
+
+    with decoding(path, "a MATLAB file of version 7 or older (save -v7)"):
+        arrays = [row for row in io.whosmat(path) if row[2] not in ("char", "cell", "struct")]
+        name = _choose_array(path, {name: shape for name, shape, _ in arrays}, variable)
+        return as_raster(io.loadmat(path, variable_names=[name])[name], path)
+
+
+def _choose_array(path: Path, shapes: dict[str, tuple[int, ...]], variable: str | None) -> str:
+    """Returns the array that `variable` names, or else the only one that could be a grid."""
+    names = [name for name, shape in shapes.items() if sum(size > 1 for size in shape) > 1]
+    if variable is not None:
+        names = [list(shapes)[find_named(path, list(shapes), variable, "--variable")]]
+    if len(names) != 1:
+        raise InputError(
+            f"{path} holds {len(names)} arrays that could be a grid, among "
+            f"{list_names(shapes) or 'none'}. Choose one with --variable NAME."
+        )
+    _image_shape(path, shapes[names[0]])
+    return names[0]
+
+
+def read_picture_grid(path: Path, variable: str | None) -> Raster:
     """Reads a picture, in which a wholly transparent pixel is missing."""
+    _refuse_variable(path, variable)
     image = open_picture(path)
     values = pixels_of(image)
     is_picture = values.dtype == np.uint8
     if is_picture and image.has_transparency_data:
         values = blank(values, np.asarray(image.convert("RGBA"))[..., 3:] == 0)
-    return Raster(
+    raster = Raster(
         values,
         is_picture=is_picture,
         lossy=image.format in ("JPEG", "MPO") or image.info.get("compression") == "jpeg",
         palette_indices=np.asarray(image) if image.mode == "P" else None,
     )
+    driver = _PLACEABLE.get(image.format or "")
+    return gis.with_place(path, driver, raster) if driver else raster
 
 
-def read_tiff(path: Path) -> Raster:
-    """Reads a TIFF of any number type, with a GeoTIFF's cell size and no-data value."""
+def read_tiff(path: Path, variable: str | None) -> Raster:
+    """GDAL reads a TIFF's numbers. It ignores further pages, orientation and most colour models."""
     with decoding(path, "a TIFF"), tifffile.TiffFile(path) as file:
-        series = file.series[0]
-        page = series.keyframe
-        if sum(other.shape == series.shape for other in file.series) > 1:
+        series, page = file.series[0], file.series[0].keyframe
+        if sum(x.shape == series.shape and not x.keyframe.is_mask for x in file.series) > 1:
             raise not_2d(path, (len(file.series), *series.shape))
-        if series.size == page.size and _suits_pillow(page):
-            raster = read_picture_grid(path)
-        else:
-            order = np.argsort([axis == "S" for axis in series.axes], stable=True)  # Bands last.
-            shape = _image_shape(path, tuple(series.shape[axis] for axis in order))
-            if shape[2] > page.samplesperpixel:
+        if series.size > page.size:
+            if _image_shape(path, series.shape)[2] > page.samplesperpixel:
                 raise not_2d(path, series.shape)
-            raster = Raster(_as_numbers(path, series.asarray().transpose(order).reshape(shape)))
-        no_data = float(page.tags.valueof(GDAL_NO_DATA, "nan"))
-        with np.errstate(over="ignore"):
-            values = blank(raster.values, raster.values == no_data)
-        return replace(raster, values=values, cell_size=_geotiff_cell_size(path, page))
+            return as_raster(series.asarray(), path)
+        is_grey = page.photometric in (0, 1)
+        is_photograph = page.dtype == np.uint8 and not is_grey and not page.is_geotiff
+        is_turned = page.tags.valueof("Orientation", 1) != 1
+    if (is_photograph and variable is None) or is_turned:
+        return read_picture_grid(path, variable)
+    return gis.read_gis(path, "GTiff", variable)
 
 
-def _suits_pillow(page: tifffile.TiffPage) -> bool:
-    """Pillow knows colour models, orientation and more codecs; tifffile knows every number type."""
-    is_picture = (
-        page.dtype == np.uint8
-        and page.photometric != tifffile.PHOTOMETRIC.MINISWHITE  # Pillow would invert the codes.
-        and tifffile.EXTRASAMPLE.UNSPECIFIED not in page.extrasamples
-    )
-    return (
-        is_picture
-        or page.tags.valueof("Orientation", 1) != 1
-        or page.compression not in tifffile.TIFF.DECOMPRESSORS
-        or page.predictor not in (tifffile.PREDICTOR.NONE, tifffile.PREDICTOR.HORIZONTAL)
-    )
+def as_raster(array: np.ndarray, source: object) -> Raster:
+    """Takes [H, W] or [H, W, 3], with any further axes of size 1."""
+    array = array.reshape(_image_shape(source, array.shape))
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{source}: expected real numbers, got {array.dtype}. Save it as float32.")
+    dtype = np.uint8 if array.dtype == bool else array.dtype.newbyteorder("=")
+    return Raster(np.array(array, dtype, order="C"))
 
 
-def _geotiff_cell_size(path: Path, page: tifffile.TiffPage) -> tuple[float, float] | None:
-    dx, dy = page.tags.valueof(GEOTIFF_PIXEL_SCALE, (1.0, 1.0))[:2]
-    if (matrix := page.tags.valueof(GEOTIFF_TRANSFORMATION)) is not None:
-        dx, dy = matrix[0], -matrix[5]
-    if min(dx, dy) < 0:
-        raise InputError(
-            f"{path}: expected a GeoTIFF with north up and east to the right, got a mirrored "
-            "one. Turn it north up, for instance with gdalwarp."
-        )
-    return stated_cell_size(float(dx), float(dy))
+def _refuse_variable(path: Path, variable: str | None) -> None:
+    if variable is not None:
+        raise InputError(f"--variable has no effect on {path}, which holds one grid. Leave it out.")
 
 
-def _image_shape(path: Path, shape: tuple[int, ...]) -> tuple[int, int, int]:
+def _image_shape(source: object, shape: tuple[int, ...]) -> tuple[int, int, int]:
     """Returns H, W, C for an array's shape, or refuses it before its values are read."""
     sizes = shape if len(shape) == 2 else tuple(size for size in shape if size != 1)
     if len(sizes) < 2:
-        raise InputError(f"{path}: expected a 2D array [H, W], got the shape {shape}. Reshape it.")
+        raise InputError(
+            f"{source}: expected a 2D array [H, W], got the shape {shape}. Reshape it."
+        )
     if sizes[2:] not in ((), (3,)) or (sizes[2:] and shape[-1] != 3):
-        raise not_2d(path, shape)
-    check_grid_size(sizes[1], sizes[0], path)
+        raise not_2d(source, shape)
+    check_grid_size(sizes[1], sizes[0], source)
     return sizes[0], sizes[1], 3 if sizes[2:] else 1
-
-
-def _as_numbers(path: Path, array: np.ndarray) -> np.ndarray:
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{path}: expected real numbers, got {array.dtype}. Save it as float32.")
-    return np.array(array, np.uint8 if array.dtype == bool else array.dtype.newbyteorder("="))

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from keras_pcgan.errors import InputError
 
-POSITIONS = (("x", "y"), ("row", "col"))
 COLOURS = ("red", "green", "blue")
+# The columns that can give a point's height, in the order in which they are preferred.
+VERTICALS = ("z", "tvdss", "depth", "elevation")
 
-_QUALIFIER = r"(utm\d*|loc|location|coords?|coordinates?|pos|position|point|map|well)"
+_QUALIFIER = r"(utm\d*[en]?|loc|location|coords?|coordinates?|pos|position|point|map|well)"
 _UNIT = r"(m|km|ft|feet|met(er|re)s?)?"
 
 
@@ -19,30 +20,37 @@ def _coordinate(names: str) -> str:
 
 # Each pattern matches a whole name, in lower case and without its unit, blanks or punctuation.
 ROLES = {
-    "x": _coordinate("x|east|easting"),
-    "y": _coordinate("y|north|northing"),
+    "x": _coordinate("x|east|easting|utme"),
+    "y": _coordinate("y|north|northing|utmn"),
     "z": _coordinate("z"),
+    "tvdss": _coordinate("z?tvdss"),
+    "depth": _coordinate("depth|md|m?tvd"),
+    "elevation": _coordinate("elev|elevation|altitude"),
+    "interval": _coordinate("(depth)?(top|bottom|base|from|to)(depth)?"),
     "row": "row(index)?",
     "col": "col(umn)?(index)?",
     "red": "r|red",
     "green": "g|green",
     "blue": "b|blue",
-    "other": _coordinate("depth|md|tvd|tvdss|lat|latitude|lon|long|longitude")
-    + r"|(well|hole|borehole|bh|sample|point|station|identification)?(id|no|nr|number|name)?"
+    "facies": "(rock|litho|hydro)?facies(code|name)?|lith(o|ology)?(code)?|rocktype",
+    "label": r"(well|hole|borehole|bh|sample|point|station|identification)?(id|no|nr|number|name)?"
     + r"|index|fid|objectid|uwi|api|unnamed\d*",
+    "other": _coordinate("lat|latitude|lon|long|longitude")
+    + r"|[ijk]index|(remark|comment|note)s?|\w*date|datum|year|time(stamp)?",
 }
 
 
 def role_of(name: str) -> str | None:
     """Returns the key in `ROLES` that a column's name matches, or None for a measured value."""
-    letters = re.sub(r"[\W_]", "", _without_unit(name))
+    letters = re.sub(r"[\W_]", "", _without_unit(name).replace("è", "e"))
     return next((role for role, pattern in ROLES.items() if re.fullmatch(pattern, letters)), None)
 
 
 def has_position(names: Iterable[str]) -> bool:
     """Whether `names` could be the header of a table of points."""
     roles = {role_of(name) for name in names if name.lstrip("#( ")[:1].isalpha()}
-    return any(roles.issuperset(pair) for pair in POSITIONS)
+    horizontal = len(roles & {"x", "y"})
+    return horizontal + bool(roles.intersection(VERTICALS)) >= 2 or roles >= {"row", "col"}
 
 
 def find_role(path: Path, names: Sequence[str], role: str) -> int | None:
@@ -51,7 +59,7 @@ def find_role(path: Path, names: Sequence[str], role: str) -> int | None:
     if len(found) > 1:
         raise InputError(
             f"{path}: several columns could be {role}: {list_names(names[i] for i in found)}. "
-            "Remove or rename all but one."
+            f"Remove all but one or, for wells, choose with --columns {role}=NAME."
         )
     return found[0] if found else None
 
@@ -62,8 +70,8 @@ def find_roles(path: Path, names: Sequence[str], roles: Sequence[str]) -> list[i
     return found if len(found) == len(roles) else None
 
 
-def find_named(path: Path, names: Sequence[str], wanted: str, flag: str) -> int:
-    """Returns the column that `flag` names: in any case, without its unit, or by its first word."""
+def match_name(names: Sequence[str], wanted: str) -> int | None:
+    """Finds a column by its name in any case, without its unit, by its first word or its number."""
     folded = wanted.strip().casefold()
     for is_match in (
         lambda name: name == wanted,
@@ -74,9 +82,35 @@ def find_named(path: Path, names: Sequence[str], wanted: str, flag: str) -> int:
         found = [index for index, name in enumerate(names) if is_match(name)]
         if len(found) == 1:
             return found[0]
-    raise InputError(
-        f"{path}: {flag} {wanted!r} must name exactly one of: {list_names(filter(None, names))}."
-    )
+    return int(folded) - 1 if folded.isdecimal() and 1 <= int(folded) <= len(names) else None
+
+
+def find_named(path: Path, names: Sequence[str], wanted: str, flag: str) -> int:
+    """Returns the column that `flag` names, as `match_name` finds it."""
+    if (index := match_name(names, wanted)) is None:
+        raise InputError(
+            f"{path}: {flag} {wanted!r} must name exactly one of: "
+            f"{list_names(filter(None, names))}. A number from 1 to {len(names)} will do too."
+        )
+    return index
+
+
+def choose_variables(path: Path, names: Sequence[str], variable: str | None) -> list[int]:
+    """Returns the variable of a grid file to read, or its three colours. `variable` is the flag."""
+    if variable is not None:
+        return [find_named(path, names, variable, "--variable")]
+    if len(names) == 3 and (colours := find_roles(path, names, COLOURS)):
+        return colours
+    roles = list(map(role_of, names))
+    measured = [i for i, role in enumerate(roles) if role in (None, "facies", *COLOURS)]
+    # In a plain x, y, z file, z is the value.
+    left = measured or [i for i, role in enumerate(roles) if role not in ("x", "y")] or [0]
+    if len(left) > 1:
+        raise InputError(
+            f"{path} holds several variables: {list_names(names[i] for i in left)}. "
+            "Choose one with --variable NAME."
+        )
+    return left
 
 
 def list_names(names: Iterable[str]) -> str:
@@ -85,4 +119,5 @@ def list_names(names: Iterable[str]) -> str:
 
 
 def _without_unit(name: str) -> str:
-    return re.split(r"(?<=.)(?:[,(\[]| in )", name.casefold(), maxsplit=1)[0].strip()
+    """Petrel follows each name with "unit1 scale1"."""
+    return re.split(r"(?<=.)(?:[,(\[]| in | unit\d)", name.casefold(), maxsplit=1)[0].strip()

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-# How far beyond the training range a value may lie, as a share of that range.
+# A value may lie beyond the training range by this share of that range.
 MARGIN = 0.5
-MARGIN_BELOW_ZERO = 0.05
 
 
 @dataclass(frozen=True)
@@ -21,12 +20,22 @@ class Domain:
 
     @property
     def accepted_range(self) -> tuple[float, float]:
-        """The bounds beyond which a continuous value is refused."""
-        span = self.high - self.low
-        lowest = self.low - MARGIN * span
-        if self.low >= 0:  # A porosity or a grade is negative only by a small measuring error.
-            lowest = max(lowest, -MARGIN_BELOW_ZERO * span)
-        return lowest, self.high + MARGIN * span
+        """The bounds of a continuous value, which never has a sign that the training data lacks."""
+        margin = MARGIN * (self.high - self.low)
+        lowest, highest = self.low - margin, self.high + margin
+        return (
+            max(lowest, 0) if self.low >= 0 else lowest,
+            min(highest, 0) if self.high <= 0 else highest,
+        )
+
+    def lacks(self, values: np.ndarray) -> np.ndarray:
+        """True where a value is an unknown code or outside the training range; not at NaN."""
+        with np.errstate(over="ignore"):
+            single = values.astype(np.float32)
+        return self.rejects(single) | (single < self.low) | (single > self.high)
+
+    def lacks_sign_of(self, values: np.ndarray) -> np.ndarray:
+        return ((values < 0) & (self.low >= 0)) | ((values > 0) & (self.high <= 0))
 
     def rejects(self, values: ArrayLike) -> np.ndarray:
         """True where a value is an unknown code, far outside the range or infinite; not at NaN."""

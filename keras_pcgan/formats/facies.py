@@ -3,30 +3,31 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import list_numbers
-from keras_pcgan.formats.field import Field
-from keras_pcgan.formats.levels import MIN_GAP, PEAK_WIDTH, Levels, find_levels, is_thin, snap
+from keras_pcgan.formats.levels import PEAK_WIDTH, Levels, find_levels, is_thin, snap
 from keras_pcgan.formats.limits import MAX_FACIES
-from keras_pcgan.formats.raster import Raster
+from keras_pcgan.formats.raster import Field, Raster
 
 # See `Levels`. Few photographs pass a purity of 0.7; of facies, only poor colour JPEGs fall so low.
 SURE_PURITY = 0.95
 SURE_SCATTER = 0.1
 POSSIBLE_PURITY = 0.75
 LENIENT_PURITY = 0.6
+# With this many distinct values, an image may be a rounded field. With more, it probably is.
+MAYBE_ROUNDED, ROUNDED_FRACTIONS, ROUNDED_WHOLE_NUMBERS = 6, 8, 16
 
 
 def find_facies(raster: Raster, is_asked: bool) -> Field | None:
-    """Returns the image as facies, or None if it is clearly something else and may be so taken."""
+    """Returns the image as facies or as a rounded field, or None if it is clearly neither."""
     values = raster.values
     few = _few_distinct(values)
+    if few is not None and not raster.lossy:  # The values of such a file are never altered.
+        facies = _exact(raster, *few)
+        return facies if is_asked else _with_doubts(facies, *few)
     can_be_blurred = raster.is_picture or (is_asked and _is_8_bit(values))
-    levels = None
-    if can_be_blurred and (few is None or raster.lossy or _has_fringes(*few)):
-        levels = find_levels(values.astype(np.uint8))
+    levels = find_levels(values.astype(np.uint8)) if can_be_blurred else None
 
     is_lenient = is_asked or (raster.lossy and values.shape[-1] == 3)
     if levels and levels.purity >= (LENIENT_PURITY if is_lenient else POSSIBLE_PURITY):
@@ -36,7 +37,7 @@ def find_facies(raster: Raster, is_asked: bool) -> Field | None:
         if not levels.is_grainy:
             raise _ask_for_kind(f"it has about {len(levels.colours)} levels, with noise")
     if few is not None:
-        if raster.lossy and not is_asked:
+        if not is_asked:
             raise _ask_for_kind("it has few values, and some may be JPEG noise")
         return _exact(raster, *few)
     if is_asked:
@@ -57,6 +58,8 @@ def _ask_for_kind(reason: str) -> InputError:
 
 def _few_distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Returns the sorted distinct values [K, C] and each cell's index [H, W], if K is small."""
+    import pandas as pd  # Sampling has no use for it, and it is slow to import.
+
     cells = values.reshape(-1, values.shape[-1])
     indices = np.zeros(len(cells), np.intp)
     for channel in cells.T:
@@ -75,14 +78,34 @@ def _is_8_bit(values: np.ndarray) -> bool:
     return bool((values == values.round().clip(0, None)).all() and values.max() <= 255)
 
 
-def _has_fringes(distinct: np.ndarray, indices: np.ndarray) -> bool:
-    """Whether a picture's few values include specks or rims, rather than only facies."""
-    thin = is_thin(indices)
-    if thin.sum() < 2 or (~thin).sum() < 2:
-        return False
-    apart = np.abs(distinct[thin, None].astype(int) - distinct[~thin]).max(axis=-1).min(axis=1)
-    is_noise = apart.max() <= PEAK_WIDTH and np.ptp(distinct[~thin], axis=0).max() >= MIN_GAP
-    return bool(is_noise or thin.sum() > (~thin).sum())
+def _with_doubts(facies: Field, distinct: np.ndarray, indices: np.ndarray) -> Field:
+    """Returns a continuous field if the few values look rounded, and says so if they may be."""
+    count, levels = len(distinct), distinct[:, 0].astype(np.float64)
+    steps = np.concatenate([np.abs(np.diff(indices, axis=axis)).ravel() for axis in (0, 1)])
+    contacts = steps[steps > 0]
+    # In a rounded field, a cell's neighbours hold the next few values. Facies touch in any order.
+    is_graded = distinct.shape[1] == 1 and (contacts <= max(1, count // 8)).mean() > 0.75
+    are_fractions = bool((levels != levels.round()).any())
+    gaps = np.diff(levels)
+    is_stepped = np.isclose(gaps, gaps.min(), rtol=0.01).mean() > 0.7
+    is_rough = len(contacts) > 0.25 * len(steps)
+    if (are_fractions and is_stepped and count >= ROUNDED_FRACTIONS) or (
+        is_graded and is_rough and count >= ROUNDED_WHOLE_NUMBERS
+    ):
+        note = (
+            f"Took the image for a continuous field from {levels[0]:.6g} to {levels[-1]:.6g}, "
+            f"since its {count} values look rounded. If they are codes, pass --kind facies."
+        )
+        return Field(facies.values, "continuous", None, (note,))
+    doubts = []
+    if count >= MAYBE_ROUNDED and (is_graded or are_fractions):
+        doubts.append("If these values are rounded measurements, pass --kind continuous.")
+    if (thin := is_thin(indices)).sum() > max(1, count // 2) and not thin.all():
+        doubts.append(
+            f"{thin.sum()} of these codes form only thin rims or specks, which resizing or an "
+            "earlier JPEG could have left. If so, use the original image, or pass --kind picture."
+        )
+    return replace(facies, notes=(*facies.notes, *doubts))
 
 
 def _snapped(values: np.ndarray, levels: Levels) -> Field:

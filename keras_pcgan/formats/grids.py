@@ -1,53 +1,95 @@
 """Reading a training image or a grid of observations, whatever its format."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats import arrays
+from keras_pcgan.formats import arrays, gis
 from keras_pcgan.formats.gslib import read_gslib
 from keras_pcgan.formats.gslib_headers import find_header
-from keras_pcgan.formats.limits import MAX_GRID_TEXT_BYTES
+from keras_pcgan.formats.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 from keras_pcgan.formats.matrices import read_matrix
 from keras_pcgan.formats.missing import blank_marks
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES
 from keras_pcgan.formats.raster import Raster
-from keras_pcgan.formats.text import first_lines, read_text
+from keras_pcgan.formats.text import (
+    WORKBOOK_SUFFIXES,
+    first_lines,
+    only_sheet,
+    read_sheets,
+    read_text,
+)
+from keras_pcgan.grid import listed
 
-__all__ = ["Raster", "read_grid"]
+__all__ = ["Raster", "read_grid", "read_raster"]
 
 BINARY_READERS = dict.fromkeys(PICTURE_SUFFIXES, arrays.read_picture_grid) | {
     ".tif": arrays.read_tiff,
     ".tiff": arrays.read_tiff,
     ".npy": arrays.read_npy,
+    ".npz": arrays.read_npz,
+    ".mat": arrays.read_mat,
 }
-_HEADER_CHARACTERS = 2**20
+_HEADER_BYTES = 2**16
 
 
 def read_grid(
-    path: Path, *, size: tuple[int, int] | None = None, variable: str | None = None
+    path: Path,
+    *,
+    size: tuple[int, int] | None = None,
+    variable: str | None = None,
+    nodata: Sequence[float] = (),
 ) -> Raster:
-    """Reads a 2D grid. Binary formats are known by their suffix, text formats by their content.
+    """Reads a 2D grid, with NaN for the marks that stand for a missing value.
 
     Args:
-        path: a GSLIB grid, a text matrix, a picture, a TIFF or an NPY file.
-        size: --grid, as NX, NY, for a GSLIB grid whose header does not give it.
-        variable: --variable, for a GSLIB grid that holds several.
+        path: a file in one of the formats of docs/files.md.
+        size: --grid, as NX, NY, for a file that does not give it.
+        variable: --variable, for a file that holds several variables, bands or arrays.
+        nodata: --nodata, further marks.
     """
+    raster = read_raster(path, size, variable)
+    return replace(raster, values=blank_marks(raster.values, nodata))
+
+
+def read_raster(path: Path, size: tuple[int, int] | None, variable: str | None) -> Raster:
+    """As `read_grid`, but leaves marks as they are, for a caller that knows the model's range."""
+    raster = _read(path, size, variable)
+    if size and raster.open_ended:
+        raster = _ended(raster, size)
+    check_grid_size(raster.grid.shape[0], raster.grid.shape[1], path)
+    if size and size != raster.grid.shape:
+        raise InputError(
+            f"{path} holds {listed(raster.grid.shape, ' × ')} cells. "
+            f"Leave out --grid {listed(size)}."
+        )
+    return raster
+
+
+def _read(path: Path, size: tuple[int, int] | None, variable: str | None) -> Raster:
     if reader := BINARY_READERS.get(path.suffix.lower()):
-        _refuse_gslib_flags(path, size, variable)
-        raster = reader(path)
-    else:
-        start = read_text(path, MAX_GRID_TEXT_BYTES, _HEADER_CHARACTERS)
-        if header := find_header(first_lines(start)):
-            raster = read_gslib(path, header, size, variable)
-        else:
-            raster = read_matrix(path, read_text(path, MAX_GRID_TEXT_BYTES))
-            _refuse_gslib_flags(path, size, variable)
-    return raster if raster.is_picture else replace(raster, values=blank_marks(raster.values))
+        return reader(path, variable)
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        raster = read_matrix(path, only_sheet(path, read_sheets(path)), size, variable, "\t")
+        return replace(raster, open_ended=raster.place is None)  # It stores no empty cells.
+    if driver := gis.BINARY_DRIVERS.get(gis.first_bytes(path)):
+        return gis.read_gis(path, driver, variable)
+    start = read_text(path, MAX_GRID_TEXT_BYTES, _HEADER_BYTES)
+    if driver := gis.find_text_driver(start):
+        return gis.read_gis_text(path, driver, start, variable)
+    if header := find_header(first_lines(start)):
+        return read_gslib(path, header, size, variable)
+    return read_matrix(path, read_text(path, MAX_GRID_TEXT_BYTES), size, variable)
 
 
-def _refuse_gslib_flags(path: Path, size: tuple[int, int] | None, variable: str | None) -> None:
-    for flag, value in (("--grid", size), ("--variable", variable)):
-        if value is not None:
-            raise InputError(f"{flag} is only for GSLIB grids, and {path} is none. Leave it out.")
+def _ended(raster: Raster, size: tuple[int, int]) -> Raster:
+    """Adds or drops empty columns and rows at the end to reach `size`, if that loses no value."""
+    kept = raster.values[: size[1], : size[0]]
+    if np.isfinite(kept).sum() < np.isfinite(raster.values).sum():
+        return raster
+    below, right = size[1] - kept.shape[0], size[0] - kept.shape[1]
+    values = np.pad(kept, [(0, below), (0, right), (0, 0)], constant_values=np.nan)
+    return replace(raster, values=values, open_ended=False)

@@ -1,16 +1,19 @@
 """The headers of the GSLIB family: GeoEAS, SGeMS, GslibIO.jl and geone."""
 
+import math
 import re
 from dataclasses import dataclass
 from itertools import takewhile
 
-from keras_pcgan.formats.text import Line, is_word
+from keras_pcgan.formats.numbers import is_word
+from keras_pcgan.formats.text import Line
+from keras_pcgan.grid import Grid
 
 X_FASTEST = "+X+Y+Z"
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 _SGEMS_SIZE = re.compile(r"\((\d{1,18}) ?x ?(\d{1,18})(?: ?x ?(\d{1,18}))?\)", re.IGNORECASE)
-_GEONE_ENTRY = re.compile(r"#\s*([NS][XYZ]|SORTING)\s+(\S+)\s*", re.IGNORECASE)
+_GEONE_ENTRY = re.compile(r"#\s*([NSO][XYZ]|SORTING)\s+(\S+)\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -19,16 +22,14 @@ class Header:
 
     Attributes:
         names: the variables, one for each column.
-        last_line: the line after which the values start.
-        shape: nx, ny, nz, or None if the header does not give them.
-        spacing: the cell size along x, y and z.
+        last_line: the number of the line after which the values start.
+        grid: along x, y and z, or None if the header does not give its size.
         sorting: the axes from the fastest to the slowest, each with its direction.
     """
 
     names: tuple[str, ...]
-    last_line: Line
-    shape: tuple[int, ...] | None = None
-    spacing: tuple[float, ...] = (1.0, 1.0, 1.0)
+    last_line: int
+    grid: Grid | None
     sorting: str = X_FASTEST
 
 
@@ -46,28 +47,35 @@ def _geoeas_header(lines: list[Line]) -> Header | None:
             continue
         named = lines[index + 1 : index + 1 + int(numbers[0])]
         if len(named) == numbers[0] and all(_is_name(name.text) for name in named):
-            shape, spacing = _find_size([title.text for title in lines[:index]], numbers[1:])
-            return Header(
-                names=tuple(name.text.strip() for name in named),
-                last_line=named[-1],
-                shape=tuple(map(int, _along_xyz(shape))) if _are_counts(shape) else None,
-                spacing=_along_xyz(spacing),
-            )
+            grid = _find_grid([title.text for title in lines[:index]], numbers[1:])
+            return Header(tuple(name.text.strip() for name in named), named[-1].number, grid)
     return None
 
 
-def _find_size(titles: list[str], after_count: list[float]) -> tuple[list[float], list[float]]:
-    """Returns the numbers of cells and the cell sizes. Either is empty if it is not given."""
+def _find_grid(titles: list[str], after_count: list[float]) -> Grid | None:
     if len(titles) >= 4 and titles[-4].strip() == "grid":  # GslibIO.jl: size, origin, spacing.
-        return _leading_numbers(titles[-3]), _leading_numbers(titles[-1])
-    if len(after_count) >= 2:  # GSLIB's programs: nx ny nz, origin, spacing.
-        return after_count[:3], after_count[6:9]
+        return _grid(*map(_leading_numbers, titles[-3:]))
+    if len(after_count) >= 2:  # GSLIB's programs: size, the first cell's centre, spacing.
+        centre, spacing = after_count[3:6], after_count[6:9]
+        corner = [at - size / 2 for at, size in zip(centre, spacing, strict=False)]
+        return _grid(after_count[:3], corner, spacing)
     title = titles[-1] if titles else ""
-    if len(numbers := _leading_numbers(title)) >= 2:  # geone and MPS tools: nx ny nz, spacing.
-        return numbers[:3], numbers[3:6]
+    if len(numbers := _leading_numbers(title)) >= 2:  # geone and MPS tools: size, spacing, origin.
+        return _grid(numbers[:3], numbers[6:9], numbers[3:6])
     if match := _SGEMS_SIZE.search(title):
-        return [float(size) for size in match.groups() if size], []
-    return [], []
+        return _grid([float(size) for size in match.groups() if size], [], [])
+    return None
+
+
+def _grid(shape: list[float], origin: list[float], spacing: list[float]) -> Grid | None:
+    """Each list may be short, and writers fill in 0 for a cell size that they do not know."""
+    if not _are_counts(shape) or not all(map(math.isfinite, origin + spacing)):
+        return None
+    return Grid(
+        tuple(map(int, (*shape, 1, 1)[:3])),
+        (*origin, 0, 0, 0)[:3],
+        tuple(size if size > 0 else 1 for size in (*spacing, 1, 1, 1)[:3]),
+    )
 
 
 def _geone_header(lines: list[Line]) -> Header | None:
@@ -75,20 +83,15 @@ def _geone_header(lines: list[Line]) -> Header | None:
     comments = list(takewhile(lambda line: line.text.startswith("#"), lines))
     matches = (_GEONE_ENTRY.fullmatch(line.text) for line in comments)
     entries = {match[1].upper(): match[2] for match in matches if match}
-    shape = _leading_numbers(" ".join(entries.get(f"N{axis}", "1") for axis in "XYZ"))
-    if "NX" not in entries or not _are_counts(shape) or len(comments) == len(lines):
-        return None
-    names = lines[len(comments)]
-    if not _is_name(names.text):
-        return None
-    spacing = _leading_numbers(" ".join(entries.get(f"S{axis}", "1") for axis in "XYZ"))
-    return Header(
-        names=tuple(names.text.split()),
-        last_line=names,
-        shape=tuple(map(int, _along_xyz(shape))),
-        spacing=_along_xyz(spacing),
-        sorting=entries.get("SORTING", X_FASTEST).upper(),
+    shape, origin, spacing = (
+        _leading_numbers(" ".join(entries.get(key + axis, default) for axis in "XYZ"))
+        for key, default in (("N", "1"), ("O", "0"), ("S", "1"))
     )
+    grid, below = _grid(shape, origin, spacing), lines[len(comments) :]
+    if "NX" not in entries or grid is None or not below or not _is_name(below[0].text):
+        return None
+    sorting = entries.get("SORTING", X_FASTEST).upper()
+    return Header(tuple(below[0].text.split()), below[0].number, grid, sorting)
 
 
 def _leading_numbers(text: str) -> list[float]:
@@ -104,7 +107,3 @@ def _is_name(text: str) -> bool:
     """Tells a name from a row of data. "Na" alone is sodium."""
     first = re.split(r"[\s;,]", text.strip(), maxsplit=1)[0]
     return is_word(first) or text.strip() == "Na"
-
-
-def _along_xyz(numbers: list[float]) -> tuple[float, ...]:
-    return (*numbers, 1.0, 1.0, 1.0)[:3]

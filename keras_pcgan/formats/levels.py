@@ -88,6 +88,12 @@ def snap(pixels: np.ndarray, colours: np.ndarray) -> np.ndarray:
     return indices
 
 
+def is_mostly_flat(pixels: np.ndarray) -> bool:
+    """Whether a few colours fill much of uint8 [H, W, C], as in a drawing and not a photograph."""
+    counts = np.unique(_thin_out(pixels) // MIN_GAP, axis=0, return_counts=True)[1]
+    return bool(np.sort(counts)[-4:].sum() > 0.6 * counts.sum())
+
+
 def is_thin(indices: np.ndarray) -> np.ndarray:
     """Returns, for each index in [H, W], whether it hardly ever fills a square of 2 × 2."""
     corner = indices[:-1, :-1]

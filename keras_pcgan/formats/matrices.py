@@ -1,77 +1,122 @@
-"""Reading a matrix of numbers from CSV, TSV or blank-separated text. The first row is north."""
+"""Reading a grid from rows of numbers: a matrix, a single column, or x, y and a value."""
 
 import re
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.geometry import stated_cell_size
+from keras_pcgan.formats.columns import has_position
+from keras_pcgan.formats.lattice import arrange_cells
 from keras_pcgan.formats.limits import check_grid_size
-from keras_pcgan.formats.missing import blank
+from keras_pcgan.formats.numbers import find_decimal_mark, is_number, is_word, parse_numbers
 from keras_pcgan.formats.raster import Raster
-from keras_pcgan.formats.text import (
-    BLANKS,
-    is_number,
-    is_word,
-    parse_number,
-    parse_numbers,
-    split_rows,
-    uses_decimal_comma,
-)
+from keras_pcgan.formats.text import BLANKS, find_separator, split_rows
 
-# Fewer numbers than this can count 0, 1, 2, … by chance.
+# Fewer numbers than this can be evenly spaced by chance.
 MIN_LABELS = 8
 
 
-def read_matrix(path: Path, text: str) -> Raster:
-    """Reads the matrix, after any title and without the labels that pandas and R write."""
-    lines = text.split("\n")
+def read_matrix(
+    path: Path,
+    text: str,
+    size: tuple[int, int] | None,
+    variable: str | None,
+    separator: str | None = None,
+) -> Raster:
+    """Reads the numbers after any title. A matrix starts in the north, and a column as in GSLIB."""
+    lines = ["" if line.startswith("# ") else line for line in text.split("\n")]
     sample = next((line for line in reversed(lines) if re.search(r"\d", line)), lines[0])
-    separator = _find_separator(sample)
+    # In a single column, a comma is a decimal mark.
+    is_one_column = size is not None and is_number(sample) and len(lines) >= size[0] * size[1]
+    separator = separator or (BLANKS if is_one_column else find_separator(sample))
     width = max((len(fields) for _, fields in split_rows(path, [sample], separator)), default=1)
+    start, names = _find_start(path, lines, separator, width)
 
-    rows = split_rows(path, lines, separator)
-    titles: list[list[str]] = []
-    while (row := next(rows, None)) and _is_title(row[1], width, titles[-1] if titles else []):
-        titles.append(row[1])
-    if row is None or len(row[1]) < 2:
+    has_row_labels = bool(names) and not names[0].strip()
+    is_list = width == 1 or has_position(names) or path.suffix.lower() == ".xyz"
+    if names and not is_list and not _are_labels(names[has_row_labels:]):
         raise _not_a_grid(path)
-    first = row[1]
-    has_row_labels = not first[0].strip() and _are_labels(first[1:])
-    if not has_row_labels and not (is_word(first[0]) and _are_labels(first)):
-        if all(map(is_word, first)):
-            raise _not_a_grid(path)
-        rows = chain([row], rows)
+    if width == 1 and size is None:
+        raise InputError(f"{path} holds one column of values. Give its size with --grid NX,NY.")
+    if width > 3 and not is_list:  # Counting lines refuses a huge matrix before it is parsed.
+        check_grid_size(width - has_row_labels, sum(map(bool, lines[start:])), path)
 
-    # Reading the numbers is slow, so a size that is surely too large is refused by counting lines.
-    filled = sum(bool(line.strip()) and not line.startswith("# ") for line in lines[row[0] :])
-    check_grid_size(len(first) - has_row_labels, max(1, filled), path)
-    decimal_comma = uses_decimal_comma(text, separator)
-    matrix = []
-    for number, fields in rows:
-        where = f"{path}, line {number}"
-        if len(fields) != len(first):
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        return split_rows(path, islice(lines, start, None), separator, start + 1)
+
+    may_have_marks = "," in text and (separator != "," or '"' in text)
+    mark = find_decimal_mark({f for _, row in rows() for f in row}) if may_have_marks else None
+    values, blanks = _parse(path, rows(), mark, has_row_labels)
+    if size and width == 1:
+        return _from_column(path, values, size)
+    if is_list:
+        names = [name.strip() for name in names[has_row_labels:]] or ["x", "y", "z", "value"]
+        if raster := arrange_cells(path, names[: values.shape[1]], values, variable):
+            return raster
+        raise _not_a_grid(path)
+    if values.shape[1] == 3 and len(values) >= MIN_LABELS:
+        with suppress(InputError):  # Three columns are a matrix unless two of them form a grid.
+            raster = arrange_cells(path, "xyz", values, None)
+            if raster and raster.values.size == len(values):
+                return raster
+    if variable is not None:
+        raise InputError(f"--variable has no effect on the matrix {path}. Leave it out.")
+
+    # A separator at the end of every line adds no column, unless blank fields stand for missing.
+    ends_blank, has_blanks = blanks[:, -1].all(), blanks[:, :-1].any()
+    if ends_blank and not has_blanks:
+        values = values[:, :-1]
+    _refuse_bare_labels(path, values, start + 1)
+    return Raster(values[..., None], open_ended=has_blanks and (ends_blank or blanks[-1].all()))
+
+
+def _find_start(path: Path, lines: list[str], separator: str, width: int) -> tuple[int, list[str]]:
+    """Returns how many lines come before the numbers, and the column names among them."""
+    previous: list[str] = []
+    for number, fields in split_rows(path, lines, separator):
+        if has_position(fields) and len(fields) == width:
+            return number, fields
+        if _is_title(fields, width, previous):
+            previous = fields
+            continue
+        is_labelled = not fields[0].strip() and _are_labels(fields[1:])
+        return (number, fields) if is_labelled or all(map(is_word, fields)) else (number - 1, [])
+    raise _not_a_grid(path)
+
+
+def _parse(
+    path: Path, rows: Iterator[tuple[int, list[str]]], mark: str | None, has_row_labels: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the numbers [rows, columns], and which of their fields are blank."""
+    matrix: list[np.ndarray] = []
+    blanks = []
+    for number, row in rows:
+        where, fields = f"{path}, line {number}", row[has_row_labels:]
+        if matrix and len(fields) != len(matrix[0]):
             raise InputError(
-                f"{where}: expected {len(first)} values as in the first row, got {len(fields)}. "
-                "Make every row the same length, and remove anything that is not the matrix."
+                f"{where}: expected {len(matrix[0])} values as in the first row, got "
+                f"{len(fields)}. Make every row the same length, and remove anything that is not "
+                "the matrix."
             )
-        matrix.append(parse_numbers(fields[has_row_labels:], decimal_comma, where))
-        check_grid_size(len(matrix[0]), len(matrix), path)
-    if not matrix:
+        matrix.append(parse_numbers(fields, mark, where))
+        blanks.append(np.equal(fields, "") if "" in fields else np.zeros(len(fields), bool))
+    if not matrix or not len(matrix[0]):
         raise _not_a_grid(path)
-    values = np.stack(matrix)
-    _refuse_bare_labels(path, values)
-    return _apply_esri_header(path, values[..., None], titles, decimal_comma)
+    return np.stack(matrix), np.stack(blanks)
 
 
-def _find_separator(line: str) -> str:
-    if ";" in line:
-        return ";"
-    if re.search(r"[^\s,] +[^\s,]", line):
-        return BLANKS
-    return next((separator for separator in "\t," if separator in line), BLANKS)
+def _from_column(path: Path, values: np.ndarray, size: tuple[int, int]) -> Raster:
+    if values.size != size[0] * size[1]:
+        raise InputError(
+            f"{path}: --grid {size[0]},{size[1]} has {size[0] * size[1]:,} cells, but the file "
+            f"holds {values.size:,} values."
+        )
+    note = f"Took the column of {path.name} in GSLIB's order: x fastest, from the south-west."
+    return Raster(values.reshape(size[1], size[0], 1)[::-1], notes=(note,))
 
 
 def _is_title(fields: list[str], width: int, previous: list[str]) -> bool:
@@ -90,40 +135,33 @@ def _are_labels(fields: list[str]) -> bool:
     return len(fields) > 2 and numbers in counts
 
 
-def _refuse_bare_labels(path: Path, values: np.ndarray) -> None:
-    """Refuses a first row or column that counts while the next does not: data or labels?"""
-    for what, lines in (("row", values), ("column", values.T)):
-        counts = [(np.diff(line[1:]) == 1).all() for line in lines[:2]]
-        if lines.shape[1] >= MIN_LABELS and counts == [True, False] and lines[0, 1] in (0, 1, 2):
+def _refuse_bare_labels(path: Path, values: np.ndarray, line: int) -> None:
+    """Refuses a first row or column in even steps that is unlike the rest, as coordinates are."""
+    for what, lines in ((f"row (line {line})", values), ("column", values.T)):
+        if len(lines) < 2 or lines.shape[1] < 3 or not np.isfinite(lines[1:, 1:]).any():
+            continue
+        # The corner is left out, since it may belong to the labels of the other axis.
+        skip = int(lines.shape[1] > 3)
+        first, rest = lines[0, skip:], lines[1:, 1:]
+        low, high = np.nanmin(rest), np.nanmax(rest)
+        stands_apart = max(first.max() - high, low - first.min()) > high - low
+        is_alone = lines.shape[1] >= MIN_LABELS and not _is_ramp(lines[1, skip:])
+        if _is_ramp(first) and (stands_apart or is_alone):
             raise InputError(
-                f"{path}: the first {what} counts up by one, like labels. Save the matrix "
-                "without labels (pandas: header=False, index=False), or as NPY if these are data."
+                f"{path}: the first {what} runs in even steps from {first[0]:g} to {first[-1]:g}, "
+                "like labels or coordinates. Save the matrix without them (pandas: header=False, "
+                "index=False), or as NPY if these are data."
             )
 
 
-def _apply_esri_header(
-    path: Path, values: np.ndarray, titles: list[list[str]], decimal_comma: bool
-) -> Raster:
-    """An Esri ASCII grid is a matrix under titles such as "cellsize 25"."""
-    entries = {title[0].casefold(): title[1] for title in titles if len(title) == 2}
-    height, width, _ = values.shape
-
-    def entry(key: str, default: float) -> float:
-        where = f"{path}, {key}"
-        return parse_number(entries[key], decimal_comma, where) if key in entries else default
-
-    if (stated := (entry("ncols", width), entry("nrows", height))) != (width, height):
-        raise InputError(
-            f"{path}: the header says {stated[0]:g} × {stated[1]:g} cells, but the file holds "
-            f"{width} × {height}. Export it again."
-        )
-    cell = entry("cellsize", 1.0)
-    values = blank(values, values == entry("nodata_value", np.nan))
-    return Raster(values, stated_cell_size(cell, cell))
+def _is_ramp(numbers: np.ndarray) -> bool:
+    steps = np.diff(numbers)
+    return bool(np.isfinite(steps).all() and steps[0] and np.allclose(steps, steps[0], 0.02, 0))
 
 
 def _not_a_grid(path: Path) -> InputError:
     return InputError(
-        f"{path}: expected a matrix of numbers without column names, or a GSLIB grid (a title, the "
-        "number of variables, their names, then the values), and found neither."
+        f"{path}: expected a matrix of numbers without column names, rows of x, y and a value that "
+        "fill a grid, or a GSLIB grid (a title, the number of variables, their names, then the "
+        "values), and found none of these."
     )

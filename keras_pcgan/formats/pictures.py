@@ -15,6 +15,7 @@ from keras_pcgan.formats.limits import bad_grid_size, check_grid_size
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 # Pillow goes by content, and for some other formats it starts a program, such as Ghostscript.
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
+WHITES = (255, 4095, 65535)  # These suit 8, 12 and 16 bits. Cameras store 12 bits in 16-bit files.
 
 
 def read_picture(path: Path) -> np.ndarray:
@@ -65,3 +66,14 @@ def pixels_of(image: Image.Image) -> np.ndarray:
     pixels = np.asarray(image.convert("RGBA"))[..., :3]
     grey = pixels[..., :1]
     return (grey if (pixels == grey).all() else pixels).copy()
+
+
+def picture_range(low: float, high: float) -> tuple[float, float]:
+    """Returns the values of black and white in pictures whose values run from `low` to `high`."""
+    if low < 0 or high > max(WHITES):
+        return min(low, 0), max(high, 0)
+    return 0, min(white for white in WHITES if white >= high)
+
+
+def to_8_bits(pixels: np.ndarray, black_and_white: tuple[float, float]) -> np.ndarray:
+    return np.interp(pixels, black_and_white, (0, 255)).round().astype(np.uint8)

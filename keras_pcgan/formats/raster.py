@@ -1,11 +1,11 @@
-"""A grid as it comes from a file."""
+"""A grid's values as they come from a file, and once their kind is known."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from keras_pcgan.errors import InputError
+from keras_pcgan.grid import Grid
 
 
 @dataclass(frozen=True)
@@ -14,22 +14,51 @@ class Raster:
 
     Attributes:
         values: [H, W, 1 or 3], row 0 in the north or at the top of a section, NaN where missing.
-        cell_size: the width and height of a cell, or None if the file states none, or 1.
+        place: where the cells lie, if the file says so.
         is_picture: whether the file is in an 8-bit picture format.
         lossy: whether the file's compression changes values, as JPEG does.
         palette_indices: [H, W], if the file holds its colours in a palette.
+        open_ended: whether the file leaves in doubt how many empty columns or rows end the grid.
+        notes: sentences for the user on how the file was read.
     """
 
     values: np.ndarray
-    cell_size: tuple[float, float] | None = None
+    place: Grid | None = None
     is_picture: bool = False
     lossy: bool = False
     palette_indices: np.ndarray | None = None
+    open_ended: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def grid(self) -> Grid:
+        return self.place or Grid.of(self.values)
 
 
-def not_2d(path: Path, shape: tuple[int, ...]) -> InputError:
+@dataclass(frozen=True)
+class Field:
+    """A training image whose kind is known.
+
+    Attributes:
+        values: [H, W, C], all finite. Facies have C = 1 and hold their codes.
+        kind: "facies", "continuous" or "picture".
+        codes: the facies codes in rising order, or None for the other kinds.
+        notes: sentences for the user on how the image was taken.
+        place: where the cells lie, if the file says so.
+        picture_range: the file's values for black and white, if they were scaled to 0 and 255.
+    """
+
+    values: np.ndarray
+    kind: str
+    codes: tuple[float, ...] | None = None
+    notes: tuple[str, ...] = ()
+    place: Grid | None = None
+    picture_range: tuple[float, float] | None = None
+
+
+def not_2d(source: object, shape: tuple[int, ...]) -> InputError:
     """The error for a grid of 3 or more dimensions."""
     return InputError(
-        f"{path}: expected a 2D grid, got a 3D one of {' × '.join(map(str, shape))}. "
+        f"{source}: expected a 2D grid, got a 3D one of {' × '.join(map(str, shape))}. "
         "Save one layer or section of it."
     )

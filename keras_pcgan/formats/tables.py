@@ -1,110 +1,194 @@
-"""Reading a table of points from CSV, TSV, blank-separated or GSLIB text."""
+"""Reading a table of points from a workbook, or from CSV, GSLIB, Petrel or RMS text."""
 
 import csv
 import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.columns import has_position, list_names
+from keras_pcgan.formats.columns import has_position, list_names, match_name, role_of
 from keras_pcgan.formats.gslib_headers import find_header
 from keras_pcgan.formats.limits import MAX_TABLE_BYTES
+from keras_pcgan.formats.numbers import find_decimal_mark, is_number, parse_number, plain_numbers
 from keras_pcgan.formats.text import (
     BLANKS,
+    WORKBOOK_SUFFIXES,
     Line,
+    after_line,
+    find_separator,
     first_lines,
-    is_number,
-    parse_number,
+    only_sheet,
+    read_sheets,
     read_text,
     split_rows,
-    uses_decimal_comma,
 )
 
-# In the order in which they are tried: a name may hold a comma or a blank, but hardly a tab.
-SEPARATORS = ("\t", ";", ",", BLANKS)
+# These are tried in order, because a name may hold a comma or a blank, but hardly a tab.
+SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 SUMMARY_LABELS = ("total", "totals", "sum", "mean", "average")
+
+_PETREL_TYPE = re.compile(r"^(INT|FLOAT|DOUBLE|STRING|BOOL|DATE\w*),", re.IGNORECASE)
+_RMS_ATTRIBUTE = re.compile(r"\s*(?:Discrete|Float|Int|String)\s+(\S+)\s*")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of fields under `names`, with the line of the file that each came from."""
+    """Rows of fields under `names`, with the line of the file that each came from.
+
+    Without a header, the names are "1", "2" and so on. `commented_out` counts the skipped lines
+    that start with "#" and hold numbers.
+    """
 
     path: Path
     names: tuple[str, ...]
     rows: list[list[str]]
     line_numbers: list[int]
-    decimal_comma: bool
+    commented_out: int = 0
 
     def where(self, row: int) -> str:
         """The start of a message about a row."""
         return f"{self.path}, line {self.line_numbers[row]}"
 
-    def holds_numbers(self, column: int) -> bool:
-        """Whether any field of a column is a number."""
-        return any(is_number(row[column]) for row in self.rows)
+    def fields(self, column: int) -> list[str]:
+        return [row[column].strip() for row in self.rows]
 
-    def numbers(self, columns: list[int], expected: str = "a number") -> np.ndarray:
-        """Returns float64 [rows, columns], with NaN where a field is blank or says "NA"."""
-        numbers = np.empty((len(self.rows), len(columns)))
-        for row, fields in enumerate(self.rows):
-            for index, column in enumerate(columns):
-                where = f"{self.where(row)}, column {self.names[column]!r}"
-                numbers[row, index] = parse_number(
-                    fields[column], self.decimal_comma, where, expected
-                )
-        return numbers
+    def numbers(self, column: int, expected: str = "a number") -> np.ndarray:
+        """Returns a column as float64, with NaN where a field is blank or says "NA"."""
+        fields = self.fields(column)
+        # Other columns may settle the decimal mark, but must not overrule this column's own.
+        mark = find_decimal_mark(fields)
+        if mark is None and re.search("[.,]", "".join(fields)):
+            mark = find_decimal_mark(field.strip() for row in self.rows for field in row)
+        if (plain := plain_numbers(fields, mark)) is not None:
+            return plain
+        name = self.names[column]
+        return np.array(
+            [
+                parse_number(field, mark, f"{self.where(row)}, column {name!r}", expected)
+                for row, field in enumerate(fields)
+            ]
+        )
 
 
-def read_table(path: Path) -> Table:
-    """Reads the table whose header names x and y, or row and col. Titles and units are skipped."""
-    text = read_text(path, MAX_TABLE_BYTES)
-    names, header_end, separator = _find_names(path, first_lines(text))
-    body = text[header_end.end :]
+class _Header(NamedTuple):
+    names: tuple[str, ...]
+    last_line: int
+    separator: str
+
+
+def read_table(path: Path, wanted: Sequence[str] = ()) -> Table:
+    """Reads the table whose header names a position, or else the `wanted` columns.
+
+    Titles, a row of units, comments and empty rows are skipped.
+    """
+
+    def is_header(names: Sequence[str]) -> bool:
+        named = [name for name in wanted if not name.isdecimal()]
+        has_wanted = all(match_name(names, name) is not None for name in named)
+        return has_position(names) or (bool(named) and len(names) > 2 and has_wanted)
+
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        sheets = read_sheets(path)
+        tables = {k: v for k, v in sheets.items() if _named_header(first_lines(v), is_header)}
+        text = only_sheet(path, tables or sheets)
+    else:
+        text = read_text(path, MAX_TABLE_BYTES)
+    lines = first_lines(text)
+    header = (
+        _listed_header(lines) or _named_header(lines, is_header) or _unknown_header(path, lines)
+    )
+    return _read_rows(path, after_line(text, header.last_line).split("\n"), header)
+
+
+def _read_rows(path: Path, lines: list[str], header: _Header) -> Table:
+    names, first = header.names, header.last_line + 1
+    if role_of(names[0]) in ("label", None):  # Wells may be called "# 1" or "#A".
+        lines, comment = [re.sub(r"^# +(?=\d)", "#", line) for line in lines], " *#( |$)"
+    else:  # A spreadsheet's errors, such as #DIV/0!, are no comments.
+        comment = " *#(?![A-Z/0]+[!?]|N/A)"
+    kept = ["" if re.match(comment, line) else line for line in lines]
+    comments = (line for line, left in zip(lines, kept, strict=True) if line != left)
+    commented_out = sum(len(re.findall(r"\d+", line)) > 2 for line in comments)
+
     last_named = max(index for index, name in enumerate(names) if name)
     rows, line_numbers = [], []
-    for number, fields in split_rows(path, body.split("\n"), separator, header_end.number + 1):
-        if not "".join(fields).strip() or (number == header_end.number + 1 and _are_units(fields)):
+    for number, fields in split_rows(path, kept, header.separator, first):
+        if not "".join(fields).strip() or (number == first and _are_units(fields)):
             continue
+        if fields[0].strip(" :").casefold() in SUMMARY_LABELS:
+            raise InputError(
+                f"{path}, line {number}: expected a well, got a row called {fields[0]!r}. "
+                "Remove the summary rows."
+            )
         if len(fields) <= last_named or "".join(fields[len(names) :]).strip():
             raise InputError(
                 f"{path}, line {number}: expected {len(names)} fields ({list_names(names)}), got "
                 f"{len(fields)}. Give every row a field for each column, separated as the names "
                 "are, and quote any field that holds the separator."
             )
-        if fields[0].strip(" :").casefold() in SUMMARY_LABELS:
-            raise InputError(
-                f"{path}, line {number}: expected a well, got a row called {fields[0]!r}. "
-                "Remove the summary rows."
-            )
         rows.append(fields + [""] * (len(names) - len(fields)))
         line_numbers.append(number)
-    return Table(path, names, rows, line_numbers, uses_decimal_comma(body, separator))
+    return Table(path, names, rows, line_numbers, commented_out)
 
 
-def _find_names(path: Path, lines: list[Line]) -> tuple[tuple[str, ...], Line, str]:
-    """Returns the columns' names, the last line of the header, and the rows' separator."""
+def _listed_header(lines: list[Line]) -> _Header | None:
+    """Finds a header with one name to a line, as Petrel, RMS and GSLIB write it."""
+    texts = [line.text.strip() for line in lines]
+    if "BEGIN HEADER" in texts and "END HEADER" in texts[texts.index("BEGIN HEADER") + 2 :]:
+        start, end = texts.index("BEGIN HEADER") + 1, texts.index("END HEADER")
+        names = tuple(_PETREL_TYPE.sub("", text) for text in texts[start:end])
+        return _Header(names, lines[end].number, BLANKS) if any(names) else None
+    if attributes := list(_leading_matches(_RMS_ATTRIBUTE, texts)):
+        return _Header(("X", "Y", "TVDSS", *attributes), lines[len(attributes) - 1].number, BLANKS)
     gslib = find_header(lines)
-    if gslib and has_position(gslib.names):
-        return gslib.names, gslib.last_line, BLANKS
+    if gslib and len(gslib.names) > 2:
+        return _Header(gslib.names, gslib.last_line, BLANKS)
+    return None
 
-    # A title may mention x and y too, so the last such line before the numbers is the header.
+
+def _leading_matches(pattern: re.Pattern[str], texts: list[str]) -> Iterator[str]:
+    for text in texts:
+        if not (match := pattern.fullmatch(text)):
+            return
+        yield match[1]
+
+
+def _named_header(lines: list[Line], is_header: Callable[..., bool]) -> _Header | None:
+    """A title may mention x and y too, so the last such line before the numbers is the header."""
     found = None
     for line in lines:
-        if found and sum(map(is_number, _split_names(line.text, found[2]))) >= 2:
+        if found and sum(map(is_number, _split_names(line.text, found.separator))) >= 2:
             break
         for separator in SEPARATORS:
-            if has_position(names := _split_names(line.text, separator)):
-                found = names, line, separator
+            if is_header(names := _split_names(line.text, separator)):
+                found = _Header(names, line.number, separator)
                 break
-    if found is None:
-        seen = list_names(gslib.names) if gslib else f"a file that starts {lines[0].text[:80]!r}"
-        raise InputError(
-            f"{path}: expected a header with the columns x and y (or Easting and Northing, or "
-            f"row and col), got {seen}. Add such a line or rename the columns."
-        )
     return found
+
+
+def _unknown_header(path: Path, lines: list[Line]) -> _Header:
+    """The rows start at the first line of numbers. The line above names them, if it is as wide."""
+    for above, line in zip([Line(0, ""), *lines], lines, strict=False):
+        separator = "\t" if "\t" in line.text else find_separator(line.text)
+        fields = _split_names(line.text.rstrip(separator), separator)
+        if len(fields) > 2 and sum(map(is_number, fields)) >= 2 and not line.text.startswith("#"):
+            names = _split_names(above.text.rstrip(separator), separator)
+            if fields == tuple(map(str, range(len(fields)))):
+                raise InputError(
+                    f"{path}, line {line.number}: {line.text!r} could be a well, or the labels "
+                    "that pandas gives columns. Put a header such as x,y,value above the wells."
+                )
+            if len(names) != len(fields) or not any(names):
+                names = tuple(str(number) for number in range(1, len(fields) + 1))
+            return _Header(names, line.number - 1, separator)
+    raise InputError(
+        f"{path}: expected a table with the columns x, y and a value, got a file that starts "
+        f"{lines[0].text[:80] if lines else ''!r}."
+    )
 
 
 def _split_names(text: str, separator: str) -> tuple[str, ...]:

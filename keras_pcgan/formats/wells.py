@@ -1,16 +1,20 @@
 """Putting a table of wells on the grid."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats import columns
+from keras_pcgan.formats.columns import list_names
 from keras_pcgan.formats.domain import Domain, list_numbers
-from keras_pcgan.formats.geometry import Geometry
-from keras_pcgan.formats.missing import is_missing
-from keras_pcgan.formats.tables import Table, read_table
+from keras_pcgan.formats.facies_names import read_codes, with_codes
+from keras_pcgan.formats.limits import check_grid_size
+from keras_pcgan.formats.missing import doubtful_value_notes, find_missing
+from keras_pcgan.formats.tables import Table
+from keras_pcgan.formats.well_columns import Positions, WellColumns
+from keras_pcgan.grid import Grid, listed
 
 # So many values from 0 to 1, for a model of percentages, are no coincidence.
 MIN_FRACTIONS = 8
@@ -18,143 +22,115 @@ MIN_FRACTIONS = 8
 
 @dataclass(frozen=True)
 class Wells:
-    """`observed` is float32 [ny, nx, C], NaN where unknown. `notes` count what was done."""
+    """`observed` is float32 [ny, nx, C], NaN where unknown. `notes` count what was done.
+
+    `grid` has the axes of a section if the wells lie on one.
+    """
 
     observed: np.ndarray
+    grid: Grid
     notes: tuple[str, ...]
 
 
 def read_wells(
     path: Path,
-    geometry: Geometry,
+    grid: Grid,
     domain: Domain,
     *,
+    columns: Mapping[str, str] | None = None,
     value_column: str | None = None,
+    codes: str | Path | Mapping[str, float] | None = None,
+    nodata: Sequence[float] = (),
     drop_outside: bool = False,
 ) -> Wells:
-    """Reads --points. `value_column` and `drop_outside` are the flags of those names."""
-    table = read_table(path)
-    position_columns, is_map = _find_position(table)
-    value_columns = _find_values(table, domain, value_column)
-    values = table.numbers(value_columns, "a number" if domain.codes is None else domain.describe())
-    positions = table.numbers(position_columns)
+    """Reads --points. The options are the flags of the same names."""
+    check_grid_size(grid.shape[0], grid.shape[1], "--grid")
+    given = {**(columns or {}), **({"value": value_column} if value_column else {})}
+    found, facies_names = WellColumns.read(path, given), read_codes(codes) if codes else {}
+    table, value_columns = found.table, found.values(domain, facies_names)
+    if domain.codes is not None or facies_names:
+        table = with_codes(table, value_columns[0], facies_names)
+    values = np.column_stack([table.numbers(column) for column in value_columns])
+    is_missing, skipped = find_missing(values, domain, nodata, path, "row")
 
-    measured = np.flatnonzero(~is_missing(values, domain).any(axis=1))
-    _check_positions(table, measured, positions[measured], is_map)
-    rows, cols = _locate(positions[measured], geometry, is_map)
-    inside = (rows >= 0) & (rows < geometry.ny) & (cols >= 0) & (cols < geometry.nx)
+    measured = np.flatnonzero(~is_missing)
+    found = replace(found, chosen=found.chosen | {"value": value_columns[0]})
+    positions = found.positions(grid, measured)
+    indices = _locate(table, measured, positions)
+    inside = ((indices >= 0) & (indices < grid.array_shape)).all(axis=1)
     if not inside.all() and not drop_outside:
-        raise _outside_error(table, measured, positions, inside, geometry, is_map)
+        raise _outside_error(table, measured, positions, inside)
 
-    kept, cells = measured[inside], (rows * geometry.nx + cols)[inside]
+    kept, cells = measured[inside], np.ravel_multi_index(indices[inside].T, grid.array_shape)
     _check_values(table, kept, values[kept], domain)
-    observed, repeats, averaged = _merge(table, kept, cells, values[kept], geometry, domain)
+    observed, repeats, averaged = _merge(table, kept, cells, values[kept], grid, domain)
 
-    names = columns.list_names(table.names[i] for i in position_columns + value_columns)
+    place, value = (
+        list_names(table.names[i] for i in used) for used in (positions.columns, value_columns)
+    )
     counts = (
-        (len(table.rows) - len(measured), "Skipped {} row(s) whose value is missing."),
+        (table.commented_out, "Skipped {} line(s) with numbers, since they start with '#'."),
         (len(measured) - len(kept), "Left out {} well(s) outside the grid."),
         (repeats, "Merged {} repeat(s) with the same value in the same cell."),
         (averaged, "Averaged the different values in {} cell(s)."),
     )
     notes = (
-        f"Read {len(table.rows)} row(s) of {names} from {path.name}: "
-        f"{len(np.unique(cells))} cell(s) hold a well.",
+        f"Read {len(table.rows)} row(s) from {path.name}, with the position in the columns {place} "
+        f"and the value in {value}: {len(np.unique(cells))} cell(s) hold a well.",
+        *positions.notes,
+        *skipped,
         *(note.format(count) for count, note in counts if count),
+        *doubtful_value_notes(values[kept], domain, "row"),
     )
-    return Wells(observed, notes)
+    return Wells(observed, positions.grid, notes)
 
 
-def _find_position(table: Table) -> tuple[list[int], bool]:
-    """Returns the columns x, y and True, or row, col and False."""
-    on_map, in_array = (columns.find_roles(table.path, table.names, p) for p in columns.POSITIONS)
-    if on_map and in_array:
-        raise InputError(
-            f"{table.path} has both x, y and row, col, which may disagree. Remove one pair."
-        )
-    return on_map or in_array or [], on_map is not None
-
-
-def _find_values(table: Table, domain: Domain, value_column: str | None) -> list[int]:
-    path, names = table.path, table.names
-    if domain.channels == 3:
-        colours = columns.find_roles(path, names, columns.COLOURS)
-        if colours is None or value_column is not None:
-            raise InputError(
-                f"{path}: a colour model takes the columns r, g, b (or red, green, blue) and no "
-                f"--value_column. The file has {columns.list_names(names)}."
-            )
-        return colours
-    if value_column is not None:
-        return [columns.find_named(path, names, value_column, "--value_column")]
-
-    roles = list(map(columns.role_of, names))
-    others = [i for i, role in enumerate(roles) if role is None or role in columns.COLOURS]
-    # In a plain x, y, z file, z is the value.
-    heights = [i for i, role in enumerate(roles) if role == "z"]
-    candidates = list(filter(table.holds_numbers, others)) or others or heights
-    if not candidates:
-        raise InputError(
-            f"{path}: found no column of values among {columns.list_names(names)}. "
-            "Add one, or name it with --value_column."
-        )
-    if len(candidates) > 1 and table.rows:
-        raise InputError(
-            f"{path} has several possible value columns: "
-            f"{columns.list_names(names[i] for i in candidates)}. Choose with --value_column NAME."
-        )
-    return candidates[:1]
-
-
-def _check_positions(table: Table, rows: np.ndarray, positions: np.ndarray, is_map: bool) -> None:
-    is_valid = np.isfinite(positions) & (is_map | (positions == np.round(positions)))
+def _locate(table: Table, rows: np.ndarray, positions: Positions) -> np.ndarray:
+    """Returns the array indices [N, 2] of the wells, which are out of range for those outside."""
+    points, grid = positions.points, positions.grid
+    is_valid = np.isfinite(points) & (not positions.are_indices or points == np.round(points))
     for index in np.flatnonzero(~is_valid.all(axis=1))[:1]:
-        first, second = positions[index]
+        kind = "whole numbers" if positions.are_indices else "numbers"
         raise InputError(
-            f"{table.where(rows[index])}: expected "
-            f"{'numbers for x and y' if is_map else 'whole numbers for row and col'}, got "
-            f"{first:.10g} and {second:.10g}. Fill in the position or remove the row."
+            f"{table.where(rows[index])}: expected {kind} for {' and '.join(_axes(positions))}, "
+            f"got {listed(points[index], ' and ')}. Fill in the position or remove the row."
         )
+    if positions.are_indices:
+        return points.clip(-1, grid.array_shape).astype(int)
+    return grid.locate(points)
 
 
-def _locate(
-    positions: np.ndarray, geometry: Geometry, is_map: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    first, second = positions.T
-    if is_map:
-        return geometry.locate(first, second)
-    return first.clip(-1, geometry.ny).astype(int), second.clip(-1, geometry.nx).astype(int)
+def _axes(positions: Positions) -> Sequence[str]:
+    return ("row", "col") if positions.are_indices else positions.grid.axes
 
 
 def _outside_error(
-    table: Table,
-    rows: np.ndarray,
-    positions: np.ndarray,
-    inside: np.ndarray,
-    geometry: Geometry,
-    is_map: bool,
+    table: Table, rows: np.ndarray, positions: Positions, inside: np.ndarray
 ) -> InputError:
-    span = "x {:.10g} to {:.10g}, y {:.10g} to {:.10g}"
-    grid, flags = geometry.extent, "--grid, --origin and --cell_size"
-    if not is_map:
-        span = "row {:.10g} to {:.10g}, col {:.10g} to {:.10g}"
-        grid, flags = (0, geometry.ny - 1, 0, geometry.nx - 1), "--grid"
-    low, high = positions[rows].min(axis=0), positions[rows].max(axis=0)
-    first = rows[~inside][0]
+    def span(ranges: Sequence[tuple[float, float]]) -> str:
+        along = zip(_axes(positions), ranges, strict=True)
+        return ", ".join(f"{axis} {listed(ends, ' to ')}" for axis, ends in along)
+
+    points, first = positions.points, inside.argmin()
+    bounds, flags = positions.grid.bounds, "--grid, --origin, --cell_size and --columns"
+    if positions.are_indices:
+        bounds, flags = [(0, count - 1) for count in positions.grid.array_shape], "--grid"
     return InputError(
-        f"{table.where(first)}: the well at {positions[first, 0]:.10g}, "
-        f"{positions[first, 1]:.10g} is outside the grid ({(~inside).sum()} of {len(rows)} are). "
-        f"The wells span {span.format(low[0], high[0], low[1], high[1])}, and the grid "
-        f"{span.format(*grid)}. Check {flags}, or pass --drop_outside to leave them out."
+        f"{table.where(rows[first])}: the well at {listed(points[first], ', ')} is outside the "
+        f"grid ({(~inside).sum()} of {len(rows)} are). "
+        + "".join(f"{note} " for note in positions.notes)
+        + f"The wells span {span([(along.min(), along.max()) for along in points.T])}, and the "
+        f"grid {span(bounds)}. Check {flags}, or pass --drop_outside to leave them out."
     )
 
 
 def _check_values(table: Table, rows: np.ndarray, values: np.ndarray, domain: Domain) -> None:
     for index, channel in np.argwhere(domain.rejects(values))[:1]:
-        advice = "Check the units (percent or fraction?)" if domain.codes is None else "Recode it"
+        advice = "Recode it with --codes" if domain.codes else "Check the units (percent or not?)"
         raise InputError(
             f"{table.where(rows[index])}: expected {domain.describe()}, got "
-            f"{values[index, channel]:.10g}. {advice}, or choose another --value_column."
+            f"{values[index, channel]:.10g}. {advice}, pass --nodata if it stands for missing, "
+            "or choose another --value_column."
         )
     if _are_fractions_for_percent(values, domain):
         raise InputError(
@@ -179,7 +155,7 @@ def _merge(
     rows: np.ndarray,
     cells: np.ndarray,
     values: np.ndarray,
-    geometry: Geometry,
+    grid: Grid,
     domain: Domain,
 ) -> tuple[np.ndarray, int, int]:
     """Returns the observed grid, the number of repeats, and the number of cells averaged."""
@@ -191,7 +167,7 @@ def _merge(
     if domain.codes is not None and differs.any():
         later = differs.argmax()
         earlier = first[group[later]]
-        row, col = divmod(cells[later], geometry.nx)
+        row, col = divmod(cells[later], grid.shape[0])
         raise InputError(
             f"{table.path}, lines {table.line_numbers[rows[earlier]]} and "
             f"{table.line_numbers[rows[later]]}: different facies, "
@@ -200,7 +176,7 @@ def _merge(
         )
     sums = np.zeros((len(distinct), domain.channels))
     np.add.at(sums, group, single)
-    observed = np.full((geometry.ny, geometry.nx, domain.channels), np.nan, np.float32)
+    observed = np.full((*grid.array_shape, domain.channels), np.nan, np.float32)
     observed.reshape(-1, domain.channels)[distinct] = sums / sizes[:, None]
     is_averaged = np.isin(np.arange(len(distinct)), group[differs])
     return observed, int((sizes[~is_averaged] - 1).sum()), int(is_averaged.sum())

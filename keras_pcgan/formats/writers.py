@@ -5,20 +5,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import tifffile
 from PIL import Image
 
 from keras_pcgan.errors import InputError, look_up
-from keras_pcgan.formats.arrays import GEOTIFF_PIXEL_SCALE, GEOTIFF_TIE_POINT
+from keras_pcgan.formats import gis
 from keras_pcgan.formats.columns import COLOURS
 from keras_pcgan.formats.domain import Domain, list_numbers
-from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.grid import Grid
 
 
-def _write_gslib(path: Path, values: np.ndarray, geometry: Geometry, domain: Domain) -> None:
-    channels = values.shape[-1]
+def _write_gslib(path: Path, values: np.ndarray, grid: Grid, domain: Domain) -> None:
+    channels, volume = values.shape[-1], grid.as_volume()
     names = COLOURS if channels == 3 else ["value" if domain.codes is None else "facies"]
-    title = (geometry.nx, geometry.ny, 1, *geometry.cell_size, 1, *geometry.origin, 0)
+    title = (*volume.shape, *volume.spacing, *volume.origin)
     header = "\n".join([" ".join(map(str, title)), str(channels), *names, ""])
     cells = values[::-1].ravel()
     if domain.codes is None:
@@ -30,37 +29,25 @@ def _write_gslib(path: Path, values: np.ndarray, geometry: Geometry, domain: Dom
     path.write_text(header + rows % tuple(fields), encoding="ascii")
 
 
-def _write_tiff(path: Path, values: np.ndarray, geometry: Geometry, domain: Domain) -> None:
-    west, _, _, north = geometry.extent
-    is_colour = values.shape[-1] == 3
-    tifffile.imwrite(
-        path,
-        values if is_colour else values[..., 0],
-        photometric="rgb" if is_colour else "minisblack",
-        metadata=None,
-        extratags=[
-            (GEOTIFF_PIXEL_SCALE, "d", 3, (*geometry.cell_size, 0), True),
-            (GEOTIFF_TIE_POINT, "d", 6, (0, 0, 0, west, north, 0), True),
-        ],
-    )
-
-
-def _write_png(path: Path, values: np.ndarray, geometry: Geometry, domain: Domain) -> None:
+def _write_png(path: Path, values: np.ndarray, grid: Grid, domain: Domain) -> None:
     largest = 255 if domain.codes is None else max(domain.codes)
     pixels = values.round().clip(0, largest).astype(np.uint8 if largest <= 255 else np.uint16)
     Image.fromarray(pixels if pixels.shape[-1] == 3 else pixels[..., 0]).save(path)
+    if grid.stated_origin or grid.stated_spacing or grid.crs:
+        gis.write_place(path, grid)
 
 
 class Format(NamedTuple):
     """A file format for realisations."""
 
     suffix: str
-    write: Callable[[Path, np.ndarray, Geometry, Domain], None]
+    write: Callable[[Path, np.ndarray, Grid, Domain], None]
 
 
 FORMATS = {
     "gslib": Format(".gslib", _write_gslib),
-    "tiff": Format(".tif", _write_tiff),
+    "tiff": Format(".tif", lambda path, values, grid, _: gis.write_geotiff(path, values, grid)),
+    "asc": Format(".asc", lambda path, values, grid, _: gis.write_esri(path, values, grid)),
     "png": Format(".png", _write_png),
 }
 
@@ -68,6 +55,8 @@ FORMATS = {
 def check_format(name: str, domain: Domain, *, picture: bool = False) -> None:
     """Refuses a format that cannot hold a model's values. A `picture` may be rounded to 8 bits."""
     look_up(FORMATS, name, "format")
+    if name == "asc" and domain.channels > 1:
+        raise InputError("An Esri ASCII grid holds no colours. Use gslib or tiff.")
     if name != "png" or picture:
         return
     if domain.codes is None:
@@ -80,10 +69,10 @@ def check_format(name: str, domain: Domain, *, picture: bool = False) -> None:
 
 
 def write_grid(
-    path_without_suffix: Path, values: np.ndarray, name: str, geometry: Geometry, domain: Domain
+    path_without_suffix: Path, values: np.ndarray, name: str, grid: Grid, domain: Domain
 ) -> Path:
     """Writes [ny, nx, C] in a format that `check_format` passed, and returns the file's path."""
     suffix, write = look_up(FORMATS, name, "format")
     path = path_without_suffix.with_name(path_without_suffix.name + suffix)
-    write(path, np.asarray(values, np.float32), geometry, domain)
+    write(path, np.asarray(values, np.float32), grid, domain)
     return path

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.grid import Grid
 from keras_pcgan.metrics.cross_validation import Draw, known_cells
 from keras_pcgan.metrics.windows import Stack
 from keras_pcgan.report.colours import Palette, scaled, widened
@@ -22,7 +22,7 @@ class SampleSet:
     kind: str  # "facies", "continuous" or "picture" (0–255).
     codes: tuple[float, ...] | None  # Of the facies: at most 32.
     maps: dict[str, np.ndarray]  # From `summary_maps`; may be `thinned`.
-    geometry: Geometry
+    grid: Grid
     facts: dict[str, str]  # Rows of the table at the top.
     notes: tuple[str, ...]
     training_image: np.ndarray | None  # [H', W', C]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.grid import Grid
 from keras_pcgan.metrics.distortion import psnr
 from keras_pcgan.report.charts import style
 from keras_pcgan.report.colours import Palette, scaled
@@ -34,7 +34,7 @@ def write_scan_report(folder: Path, scan: Reconstructions) -> None:
     """Writes `report.html`, and the middle slice as `realisations.png`, `mean.png`, `std.png`."""
     middle = len(scan.slices) // 2
     _, height, width, _ = scan.mean.shape
-    geometry = Geometry(width, height)
+    grid = Grid((width, height))
     grey = _up_to_nearly_all("gray", scan.mean if scan.truth is None else scan.truth)
     spread = _up_to_nearly_all("magma", scan.std)
     grids = {"Zero-filled": scan.zero_filled[middle]}
@@ -44,11 +44,9 @@ def write_scan_report(folder: Path, scan: Reconstructions) -> None:
         grids[f"Realisation {number}"] = sample
     with style():
         sheets = {
-            "realisations": draw_sheet(grids, geometry, grey, None, 3.2, 3),
-            "mean": draw_sheet({"Mean": scan.mean[middle]}, geometry, grey, None, 3.6),
-            "std": draw_sheet(
-                {"Standard deviation": scan.std[middle]}, geometry, spread, None, 3.6
-            ),
+            "realisations": draw_sheet(grids, grid, grey, None, 3.2, 3),
+            "mean": draw_sheet({"Mean": scan.mean[middle]}, grid, grey, None, 3.6),
+            "std": draw_sheet({"Standard deviation": scan.std[middle]}, grid, spread, None, 3.6),
         }
     for name, png in sheets.items():
         (folder / f"{name}.png").write_bytes(png)

@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.grid import Grid
 from keras_pcgan.metrics.windows import Stack
 from keras_pcgan.report.colours import Palette, facies_legend
 from keras_pcgan.report.page import encode_png
@@ -18,7 +18,7 @@ SHOWN_SIDE = 1000
 DPI = 130
 # In inches.
 LEFT, RIGHT, TOP, BOTTOM, GAP, LEGEND_ROW = 0.85, 0.35, 0.35, 0.32, 0.3, 0.22
-COLOUR_BAR = 0.7
+COLOUR_BAR, LABEL = 0.7, 0.2
 
 
 @dataclass(frozen=True)
@@ -43,30 +43,30 @@ def _evenly(shape: tuple[int, ...], side: int) -> tuple[slice, slice]:
     return down, across
 
 
-def shown_aspect(shape: tuple[int, ...], geometry: Geometry) -> float:
+def shown_aspect(shape: tuple[int, ...], grid: Grid) -> float:
     """Height over width of [H, W, ...] cells: true to scale, unless that would leave a sliver."""
-    dx, dy = geometry.cell_size
+    dx, dy = grid.spacing
     return float(np.clip(shape[0] * dy / (shape[1] * dx), 0.2, 2.5))
 
 
 def draw_sheet(
-    grids: Mapping[str, np.ndarray],
-    geometry: Geometry,
+    images: Mapping[str, np.ndarray],
+    grid: Grid,
     palette: Palette,
     wells: Wells | None,
     side: float,
     columns: int = 1,
 ) -> bytes:
-    """A PNG of grids [H, W, C] under their titles, each at most `side` inches either way."""
-    aspect = shown_aspect((geometry.ny, geometry.nx), geometry)
+    """A PNG of images [H, W, C] under their titles, each at most `side` inches either way."""
+    aspect = shown_aspect(grid.array_shape, grid)
     width, height = side / max(aspect, 1), side * min(aspect, 1)
-    columns = min(columns, len(grids))
-    rows = -(-len(grids) // columns)
+    columns = min(columns, len(images))
+    rows = -(-len(images) // columns)
     right = RIGHT + (COLOUR_BAR if palette.scale else 0)
     full_width = LEFT + columns * (width + GAP) - GAP + right
     legend = facies_legend(palette.codes or ())
     legend_rows = -(-len(legend) // max(1, int(full_width / 1.3)))
-    bottom = BOTTOM + LEGEND_ROW * legend_rows + (0.1 if legend else 0)
+    bottom = BOTTOM + LEGEND_ROW * legend_rows + (0.1 if legend else 0) + LABEL * grid.is_section
     full_height = rows * (height + TOP) + bottom
     figure = Figure((full_width, full_height), dpi=DPI)
 
@@ -75,18 +75,22 @@ def draw_sheet(
             (x / full_width, y / full_height, across / full_width, up / full_height)
         )
 
-    for index, (title, grid) in enumerate(grids.items()):
+    for index, (title, image) in enumerate(images.items()):
         row, column = divmod(index, columns)
         top = full_height - TOP - row * (height + TOP)
         axes = add_axes(LEFT + column * (width + GAP), top - height, width, height)
         axes.set_title(title)
-        _draw_grid(axes, palette.paint(thinned(grid)), geometry, wells, width * height)
+        _draw_grid(axes, palette.paint(thinned(image)), grid, wells, width * height)
         axes.locator_params(axis="x", nbins=max(1, int(width / 0.7)))
         axes.locator_params(axis="y", nbins=max(2, int(height / 0.6)))
         if column > 0:
             axes.set_yticks([])
-        if index + columns < len(grids):
+        elif grid.is_section:
+            axes.set_ylabel(grid.axis_labels[1])
+        if index + columns < len(images):
             axes.set_xticks([])
+        elif grid.is_section:
+            axes.set_xlabel(grid.axis_labels[0])
     if palette.scale:
         bar = add_axes(full_width - right + 0.15, full_height - TOP - height, 0.13, height)
         figure.colorbar(palette.scale, cax=bar)
@@ -100,10 +104,15 @@ def draw_sheet(
     return encode_png(np.asarray(canvas.buffer_rgba())[..., :3])
 
 
-def _draw_grid(
-    axes: Axes, rgb: np.ndarray, geometry: Geometry, wells: Wells | None, area: float
-) -> None:
-    axes.imshow(rgb, extent=geometry.extent, origin="upper", aspect="auto", interpolation="nearest")
+def _draw_grid(axes: Axes, rgb: np.ndarray, grid: Grid, wells: Wells | None, area: float) -> None:
+    (west, east), (south, north) = grid.bounds
+    axes.imshow(
+        rgb,
+        extent=(west, east, south, north),
+        origin="upper",
+        aspect="auto",
+        interpolation="nearest",
+    )
     axes.ticklabel_format(style="plain")  # UTM coordinates in full.
     if wells is None:
         return

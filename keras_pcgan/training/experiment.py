@@ -16,6 +16,7 @@ from keras_pcgan.data.scans import Scans
 from keras_pcgan.data.sources import Source, TrainingImage
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.gan import PCGAN
+from keras_pcgan.grid import Grid
 from keras_pcgan.measurements import MEASUREMENTS, Measurement
 from keras_pcgan.networks import DISCRIMINATORS, GENERATORS, rcgan
 from keras_pcgan.objectives import OBJECTIVES, Objective, Options
@@ -105,6 +106,7 @@ def build(config: Config, request: Request, source: Source | None = None) -> Exp
             seed=config.seed,
         )
         recipe.compile(gan)
+    grid = source.place or Grid((width, height))
     model = Model(
         _generator(config, codec, (height, width)),
         codec,
@@ -113,12 +115,15 @@ def build(config: Config, request: Request, source: Source | None = None) -> Exp
         measurement=measurement,
         provenance=Provenance(
             (width, height),
-            source.cell_size,
+            grid.stated_spacing,
             splits.mirrors,
             objective=config.objective,
             posterior=objective.posterior,
             dataset=config.dataset,
             data_fingerprint=source.fingerprint,
+            origin=grid.stated_origin,
+            axes=grid.axes,
+            picture_range=source.picture_range,
         ),
     )
     # A flag that only spells out a default must not make this another run.

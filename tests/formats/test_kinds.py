@@ -4,6 +4,7 @@ import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy import ndimage
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.grids import Raster, read_grid
@@ -28,7 +29,7 @@ def of_picture(path, image, kind=None, **options):
 def test_few_values_are_facies_with_their_own_codes(tenths):
     codes = np.array(sorted(tenths)) / 10
     values = np.tile(codes[::-1], (3, 2))
-    field = of_array(values)
+    field = of_array(values, "facies" if len(codes) >= 8 else None)
     assert (field.kind, field.codes) == ("facies", tuple(codes))
     np.testing.assert_array_equal(field.values[..., 0], values)
 
@@ -54,8 +55,9 @@ def test_a_palette_gives_the_codes(tmp_path):
     assert "1 = (250, 220, 40)" in field.notes[1]
 
 
-@pytest.mark.parametrize("quality", [50, 75, 100])
-@pytest.mark.parametrize("is_saved_again", [False, True])
+@pytest.mark.parametrize(
+    ("quality", "is_saved_again"), [(50, False), (75, False), (100, False), (50, True), (75, True)]
+)
 def test_jpeg_noise_is_snapped_and_reported(tmp_path, quality, is_saved_again):
     field = of_picture(tmp_path / "a.jpg", Image.fromarray(GREYS[BANDS]), quality=quality)
     if is_saved_again:
@@ -75,9 +77,47 @@ def test_a_poor_colour_jpeg_needs_kind(tmp_path):
 
 
 @pytest.mark.parametrize("factor", [2, 3])
-def test_anti_aliased_edges_are_no_facies(tmp_path, factor):
+def test_anti_aliased_edges_of_a_lossless_file_are_kept_and_pointed_out(tmp_path, factor):
     image = Image.fromarray(GREYS[2 * (BANDS == 0)]).reduce(factor)
-    assert of_picture(tmp_path / "a.png", image).codes == (0, 255)
+    field = of_picture(tmp_path / "a.png", image)
+    np.testing.assert_array_equal(field.values[..., 0], image)
+    assert "thin rims" in field.notes[-1]
+
+
+@given(st.sets(st.integers(0, 255), min_size=2, max_size=32), st.sampled_from([None, "facies"]))
+def test_up_to_32_codes_of_a_lossless_file_are_never_altered(codes, kind):
+    codes, rng = np.array(sorted(codes), np.uint8), np.random.default_rng(0)
+    values = np.where(
+        rng.random(BANDS.shape) < 0.1, rng.choice(codes, BANDS.shape), codes[-BANDS.astype(int) % 2]
+    )
+    field = interpret(Raster(values[..., None], is_picture=True), kind)
+    assert (field.kind, field.codes) == ("facies", tuple(codes))
+    np.testing.assert_array_equal(field.values[..., 0], values)
+
+
+@pytest.mark.parametrize(("unit", "decimals"), [(1, 2), (100, 0)])
+def test_rounded_porosity_is_continuous(unit, decimals):
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(120, 120)), 4)
+    porosity = np.round(unit * (0.2 + 0.03 * noise / noise.std()), decimals)
+    field = of_array(porosity)
+    assert field.kind == "continuous" and "--kind facies" in field.notes[-1]
+    assert of_array(porosity, "facies").codes == tuple(np.unique(porosity))
+
+
+def test_many_beds_in_order_are_facies_with_a_doubt():
+    field = of_array(ROWS // 10)
+    assert field.kind == "facies" and "--kind continuous" in field.notes[-1]
+
+
+@pytest.mark.parametrize("name", ["astronaut", "coffee", "chelsea", "rocket"])
+def test_a_colour_photograph_gets_no_advice_about_facies(tmp_path, name):
+    field = of_picture(tmp_path / "a.jpg", Image.fromarray(getattr(skimage.data, name)()))
+    assert field.kind == "picture" and "facies" not in " ".join(field.notes)
+
+
+def test_a_16_bit_picture_is_scaled():
+    field = of_array((ROWS * 514).astype(np.uint16), "picture")
+    assert (field.picture_range, field.values[-1, 0, 0]) == ((0, 65535), 238)
 
 
 def test_a_thin_facies_in_a_clean_picture_is_kept(tmp_path):

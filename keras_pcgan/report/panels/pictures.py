@@ -30,7 +30,7 @@ MAP_TITLES = {
 def training_panel(sample_set: SampleSet, training: np.ndarray) -> Panel:
     def picture(image: np.ndarray, caption: str, side: int = 700) -> Picture:
         png = encode_png(sample_set.palette.paint(thinned(image, side)))
-        return Picture(png, caption, aspect=shown_aspect(image.shape, sample_set.geometry))
+        return Picture(png, caption, aspect=shown_aspect(image.shape, sample_set.grid))
 
     height, width = training.shape[1:3]
     if len(training) > 1:
@@ -60,7 +60,7 @@ def draw_realisations(sample_set: SampleSet) -> bytes:
     for number, sample in enumerate(first_thinned(sample_set.samples, 6 - len(grids)), 1):
         grids[f"Realisation {number}"] = sample
     wells = _markers(sample_set, sample_set.palette)
-    return draw_sheet(grids, sample_set.geometry, sample_set.palette, wells, 9.6 / columns, columns)
+    return draw_sheet(grids, sample_set.grid, sample_set.palette, wells, 9.6 / columns, columns)
 
 
 def realisations_panel(sample_set: SampleSet, sheet: bytes) -> Panel:
@@ -89,7 +89,7 @@ def draw_maps(sample_set: SampleSet) -> dict[str, bytes]:
     wells, side = _markers(sample_set, None), 4.5 if _is_wide(sample_set) else 3.0
     return {
         key: draw_sheet(
-            {titles[key]: grid}, sample_set.geometry, _palette(sample_set, key), wells, side
+            {titles[key]: grid}, sample_set.grid, _palette(sample_set, key), wells, side
         )
         for key, grid in sample_set.maps.items()
     }
@@ -116,7 +116,7 @@ def maps_panel(sample_set: SampleSet, maps: dict[str, bytes]) -> Panel:
 
 
 def _is_wide(sample_set: SampleSet) -> bool:
-    return shown_aspect(sample_set.observed.shape, sample_set.geometry) < 0.6
+    return shown_aspect(sample_set.observed.shape, sample_set.grid) < 0.6
 
 
 def _palette(sample_set: SampleSet, key: str) -> Palette:
@@ -135,8 +135,5 @@ def _is_marked(sample_set: SampleSet) -> bool:
 def _markers(sample_set: SampleSet, palette: Palette | None) -> Wells | None:
     if not _is_marked(sample_set):
         return None
-    rows, cols = np.nonzero(sample_set.known)
-    geometry = sample_set.geometry
-    (west, south), (dx, dy) = geometry.origin, geometry.cell_size
-    colours = palette.paint(sample_set.observed[rows, cols]) if palette else None
-    return Wells(west + (cols + 0.5) * dx, south + (geometry.ny - rows - 0.5) * dy, colours)
+    x, y = sample_set.grid.centres(np.argwhere(sample_set.known)).T
+    return Wells(x, y, palette.paint(sample_set.observed[sample_set.known]) if palette else None)

@@ -1,0 +1,147 @@
+"""Where a grid's cells lie. All arithmetic on coordinates is here."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from keras_pcgan.errors import InputError
+
+# This tolerance, in cells, keeps 0.3 on the edge between cells of 0.1, although 0.3 / 0.1 < 3 in
+# floating point.
+_EDGE_TOLERANCE = 1e-6
+_DIRECTIONS = {"x": "west–east", "y": "south–north", "z": "upward"}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A regular grid. Its tuples have one entry for each axis, x first, as the flags do.
+
+    Arrays list the axes in the opposite order, and start in the north and at the top.
+
+    Attributes:
+        shape: the number of cells.
+        origin: the grid's south-west or bottom corner, not the centre of a cell. By default, 0.
+        spacing: the size of a cell. By default, 1.
+        crs: the coordinate reference system, such as "EPSG:25832".
+        axes: "xy" for a map, "xz" or "yz" for a vertical section, and "xyz" for a volume.
+        slab: the origin and the spacing along the axis that a map or a section lacks.
+    """
+
+    shape: tuple[int, ...]
+    origin: tuple[float, ...] = ()
+    spacing: tuple[float, ...] = ()
+    crs: str | None = None
+    axes: str = ""
+    slab: tuple[float, float] = (0.0, 1.0)
+
+    def __post_init__(self) -> None:
+        rank = len(self.shape)
+        # Lists and NumPy's numbers become plain tuples, so that grids compare and print alike.
+        vars(self).update(
+            shape=tuple(map(int, self.shape)),
+            origin=tuple(map(float, self.origin)) or (0.0,) * rank,
+            spacing=tuple(map(float, self.spacing)) or (1.0,) * rank,
+            axes=self.axes or "xyz"[:rank],
+        )
+        if self.axes not in ("xy", "xz", "yz", "xyz") or len(self.axes) != rank:
+            raise InputError(f"A grid of the shape {self.shape} cannot have the axes {self.axes}.")
+        if min(self.shape) < 1:
+            raise InputError(f"--grid: expected at least one cell a side, got {self.shape}.")
+        if len(self.origin) != rank or not all(map(math.isfinite, self.origin)):
+            raise InputError(f"--origin: expected {rank} finite numbers, got {self.origin}.")
+        if len(self.spacing) != rank or not all(0 < size < math.inf for size in self.spacing):
+            raise InputError(f"--cell_size: expected {rank} positive numbers, got {self.spacing}.")
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Grid":
+        """The grid of an array [..., C] that does not say where it lies."""
+        return cls(values.shape[-2::-1])
+
+    def flattened(self) -> "Grid":
+        """Returns a volume that is one cell thick as a map or a section."""
+        if len(self.shape) == 2 or 1 not in self.shape:
+            return self
+        flat = max(axis for axis, count in enumerate(self.shape) if count == 1)
+        shape, origin, spacing = (
+            (*numbers[:flat], *numbers[flat + 1 :])
+            for numbers in (self.shape, self.origin, self.spacing)
+        )
+        slab = self.origin[flat], self.spacing[flat]
+        return Grid(shape, origin, spacing, self.crs, "xyz".replace("xyz"[flat], ""), slab)
+
+    def as_volume(self) -> "Grid":
+        """The inverse of `flattened`."""
+        along = zip(self.shape, self.origin, self.spacing, strict=True)
+        axes = dict(zip(self.axes, along, strict=True))
+        shape, origin, spacing = zip(*(axes.get(a, (1, *self.slab)) for a in "xyz"), strict=True)
+        return Grid(shape, origin, spacing, self.crs)
+
+    @property
+    def array_shape(self) -> tuple[int, ...]:
+        return self.shape[::-1]
+
+    @property
+    def is_section(self) -> bool:
+        return self.axes in ("xz", "yz")
+
+    @property
+    def stated_origin(self) -> tuple[float, ...] | None:
+        """None for the default, which many files hold whether or not it is true."""
+        return self.origin if any(self.origin) else None
+
+    @property
+    def stated_spacing(self) -> tuple[float, ...] | None:
+        """None for the default, which many files hold whether or not it is true."""
+        return None if set(self.spacing) == {1} else self.spacing
+
+    @property
+    def bounds(self) -> list[tuple[float, float]]:
+        """The lowest and the highest coordinate along each axis."""
+        along = zip(self.shape, self.origin, self.spacing, strict=True)
+        return [(start, start + count * size) for count, start, size in along]
+
+    @property
+    def axis_labels(self) -> list[str]:
+        return [f"{axis} ({_DIRECTIONS[axis]})" for axis in self.axes]
+
+    def locate(self, points: np.ndarray) -> np.ndarray:
+        """Returns the array indices [N, rank] of `points` [N, rank], out of range if outside.
+
+        A point on a cell's edge belongs to the cell north of, east of or above it, if there is one.
+        """
+        counts, position = np.array(self.shape), (points - self.origin) / self.spacing
+        cells = np.floor(np.clip(position + _EDGE_TOLERANCE, -1, counts)).astype(np.int64)
+        cells = np.where(np.abs(position - counts) <= _EDGE_TOLERANCE, counts - 1, cells)
+        return self._flipped(cells)[..., ::-1]
+
+    def centres(self, indices: np.ndarray) -> np.ndarray:
+        """Returns the coordinates [N, rank] of the centres of the cells at array `indices`."""
+        return self.origin + (self._flipped(indices[..., ::-1]) + 0.5) * self.spacing
+
+    def cropped(self, box: tuple[slice, ...]) -> "Grid":
+        """The grid of `array[box]`."""
+        corners = self.centres(np.array([(part.start, part.stop - 1) for part in box]).T)
+        origin = corners.min(axis=0) - np.divide(self.spacing, 2)
+        shape = tuple(part.stop - part.start for part in reversed(box))
+        return replace(self, shape=shape, origin=tuple(origin) if self.stated_origin else ())
+
+    def describe(self) -> str:
+        """For instance "4 × 3 cells of 25 × 25 along x and y, from the corner 1000,2000"."""
+        counts, sizes = (listed(numbers, " × ") for numbers in (self.shape, self.spacing))
+        # A CRS without an authority's code is a long text, which starts with its name in quotes.
+        crs = " in " + self.crs.split('"')[:2][-1] if self.crs else ""
+        return (
+            f"{counts} cells of {sizes} along {' and '.join(self.axes)}, from the corner "
+            f"{listed(self.origin)}{crs}"
+        )
+
+    def _flipped(self, cells: np.ndarray) -> np.ndarray:
+        """Counts cells from the other end along every axis but the first."""
+        is_first = np.arange(len(self.shape)) == 0
+        return np.where(is_first, cells, np.array(self.shape) - 1 - cells)
+
+
+def listed(numbers: tuple[float, ...], separator: str = ",") -> str:
+    """Returns numbers as a flag takes them, with all the digits of a UTM coordinate."""
+    return separator.join(f"{number:.12g}" for number in numbers)
