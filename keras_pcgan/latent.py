@@ -14,6 +14,7 @@ from keras_pcgan.networks.fast import accelerated, sharing_y
 
 _STRIDES = (8, 16, 4, 32, 2, 64, 1)
 _PROBE_SIDE = 256
+_USUAL_LAW = "uniform"
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,12 @@ class Latent:
     stride: int | None = None
 
     @classmethod
-    def of(cls, generator: keras.Model, law: str, stride: int | None = None) -> "Latent":
+    def of(cls, generator: keras.Model, law: str | None, stride: int | None = None) -> "Latent":
         """Reads the shape of z off a functional model with the inputs [y, z].
 
-        A stride that is not given is found by trying the usual ones.
+        A law that is not given is the one noted on the generator, or else uniform. A stride that is
+        not given is found by trying the usual ones.
         """
-        look_up(noise.LAWS, law, "law of z")
         inputs = getattr(generator, "inputs", None) or []
         if len(inputs) != 2 or len(inputs[0].shape) != 4:
             raise InputError(
@@ -42,7 +43,8 @@ class Latent:
                 f"[B, H, W, C]. Its inputs have the shapes {[x.shape for x in inputs]}."
             )
         shape = tuple(inputs[1].shape[1:])
-        return cls(shape, law, (stride or _find_stride(generator)) if None in shape else None)
+        stride = (stride or _find_stride(generator)) if None in shape else None
+        return cls(shape, _noted_law(generator, law), stride)
 
     def shape_for(self, height: Tensor, width: Tensor) -> tuple[Tensor, ...]:
         """The shape of z, without its batch axis, for an image of this size."""
@@ -97,6 +99,21 @@ class Latent:
         z = ops.concatenate([self.draw(noise.fold(keys, index), y) for index in range(count)])
         images = self.generate(generator, ops.concatenate([y] * count), z, training)
         return ops.reshape(images, (count, *ops.shape(y)))
+
+
+def _noted_law(generator: keras.Model, law: str | None) -> str:
+    """Notes `law` on the generator, or without one reads the note. Returns the law.
+
+    The note is the end of the generator's name, as in `compact_normal_z`, because Keras keeps a
+    name when it saves, loads or clones a model. The usual law has no note.
+    """
+    noted = next((x for x in noise.LAWS if generator.name.endswith(f"_{x}_z")), _USUAL_LAW)
+    if law is None:
+        return noted
+    look_up(noise.LAWS, law, "law of z")
+    bare_name = generator.name.removesuffix(f"_{noted}_z")
+    generator.name = bare_name if law == _USUAL_LAW else f"{bare_name}_{law}_z"
+    return law
 
 
 def _never_alone(batch: Tensor) -> Tensor:

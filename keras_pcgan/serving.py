@@ -12,9 +12,11 @@ from keras import ops
 
 from keras_pcgan import backend
 from keras_pcgan.backend import Tensor
+from keras_pcgan.errors import InputError
 from keras_pcgan.files import atomic_path, sole_writer, write_json
 from keras_pcgan.sampling.archive import DESCRIPTION
 from keras_pcgan.sampling.model import Model
+from keras_pcgan.sampling.repeatability import check_repeatable
 from keras_pcgan.sampling.sampler import Sampler
 from keras_pcgan.sampling.tiles import batch_size
 
@@ -25,9 +27,10 @@ _WARM_UP_SIDE = 64
 
 def export(model: Model, export_dir: str | PathLike[str]) -> Path:
     """Writes `model` to the next numbered folder of `export_dir`, and returns that folder."""
+    check_repeatable(model.generator, model.latent)  # Its weights may have changed since `Model`.
     module = tf.Module()
     module.weights = [variable.value for variable in model.generator.variables]
-    signatures = _signatures(model.sampler)
+    signatures = _signatures(model)
     # Keras's TFSMLayer calls `serve` with one argument, and cannot call a signature of two.
     generate = signatures["serving_default"]
     module.serve = tf.function(
@@ -41,7 +44,7 @@ def export(model: Model, export_dir: str | PathLike[str]) -> Path:
             options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
             tf.saved_model.save(module, str(staged), signatures, options)
             write_json(staged / "assets.extra" / DESCRIPTION, model.describe())
-            _write_warm_up(staged / "assets.extra" / "tf_serving_warmup_requests", model.sampler)
+            _write_warm_up(staged / "assets.extra" / "tf_serving_warmup_requests", model)
     return folder
 
 
@@ -55,31 +58,63 @@ def _claim_version(export_dir: Path) -> int:
     return version
 
 
-def _signatures(sampler: Sampler) -> dict[str, Tensor]:
+def _signatures(model: Model) -> dict[str, Tensor]:
+    sampler = model.sampler
+
     def serving_default(y: Tensor, z: Tensor) -> dict[str, Tensor]:
         y, z = sampler.checked_inputs(y, z)
         return {"image": _by_batches(lambda rows: sampler.generate(y[rows], z[rows]), y)}
 
-    def sample(observed: Tensor, seed: Tensor) -> dict[str, Tensor]:
-        one_each = tf.equal(tf.size(seed), tf.shape(observed)[0])
-        seed = backend.checked(seed, one_each, "seed must have one value for each row of observed.")
-        keys = tf.cast(tf.stack([tf.bitwise.right_shift(seed, 32), seed], -1), tf.uint32)
-
-        def draw(rows: slice) -> Tensor:
-            return _by_tiles(sampler, _one_if_equal(observed[rows]), keys[rows])
-
-        return {"image": _by_batches(draw, observed)}
-
+    try:
+        sample = _sample_signature(sampler, sampler.observed_shape, _in_tiles)
+    except InputError:
+        # A user's `put_back` that reads `image.shape` can be traced only for a fixed size.
+        shape = (None, *_trained_size(model), sampler.observed_shape[-1])
+        sample = _sample_signature(sampler, shape, _one_by_one)
     return {
         "serving_default": tf.function(serving_default, autograph=False).get_concrete_function(
             tf.TensorSpec(sampler.y_shape, tf.float32, "y"),
             tf.TensorSpec((None, *sampler.latent.shape), tf.float32, "z"),
         ),
-        "sample": tf.function(sample, autograph=False).get_concrete_function(
-            tf.TensorSpec(sampler.observed_shape, tf.float32, "observed"),
-            tf.TensorSpec([None], tf.int64, "seed"),
-        ),
+        "sample": sample,
     }
+
+
+def _trained_size(model: Model) -> tuple[int | None, ...]:
+    """The height and width of the images in training, each None if it is not known."""
+    size = model.provenance.image_size
+    return size[::-1] if size else model.sampler.y_shape[1:3]
+
+
+def _sample_signature(
+    sampler: Sampler,
+    shape: tuple[int | None, ...],
+    draw: Callable[[Sampler, Tensor, Tensor], Tensor],
+) -> Tensor:
+    def sample(observed: Tensor, seed: Tensor) -> dict[str, Tensor]:
+        one_each = tf.equal(tf.size(seed), tf.shape(observed)[0])
+        seed = backend.checked(seed, one_each, "seed must have one value for each row of observed.")
+        keys = tf.cast(tf.stack([tf.bitwise.right_shift(seed, 32), seed], -1), tf.uint32)
+        return {"image": draw(sampler, observed, keys)}
+
+    return tf.function(sample, autograph=False).get_concrete_function(
+        tf.TensorSpec(shape, tf.float32, "observed"), tf.TensorSpec([None], tf.int64, "seed")
+    )
+
+
+def _in_tiles(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
+    def draw(rows: slice) -> Tensor:
+        return _by_tiles(sampler, _one_if_equal(observed[rows]), keys[rows])
+
+    return _by_batches(draw, observed)
+
+
+def _one_by_one(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
+    def draw(row: tuple[Tensor, Tensor]) -> Tensor:
+        known = tf.ensure_shape(sampler.checked(row[0][None]), (1, *observed.shape[1:]))
+        return sampler.sample(known, row[1][None], tf.zeros((1, 2), tf.int32))[0][0]
+
+    return tf.map_fn(draw, (observed, keys), fn_output_signature=tf.float32, parallel_iterations=1)
 
 
 def _by_batches(compute: Callable[[slice], Tensor], like: Tensor) -> Tensor:
@@ -133,8 +168,10 @@ def _one_if_equal(observed: Tensor) -> Tensor:
     return observed[: tf.where(tf.reduce_all(bits[1:] == bits[:-1]), 1, tf.shape(bits)[0])]
 
 
-def _write_warm_up(path: Path, sampler: Sampler) -> None:
-    height, width = (side or _WARM_UP_SIDE for side in sampler.y_shape[1:3])
+def _write_warm_up(path: Path, model: Model) -> None:
+    sampler = model.sampler
+    size = sampler.y_shape[1:3] if sampler.traits.takes_dynamic_shapes else _trained_size(model)
+    height, width = (side or _WARM_UP_SIDE for side in size)
     requests = {
         "serving_default": {
             "y": np.zeros((1, height, width, sampler.codec.channels), np.float32),

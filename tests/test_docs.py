@@ -103,8 +103,13 @@ def no_perceptual_extra():
 
 
 def test_extending(monkeypatch):
-    for table, name in (GENERATORS, "shallow"), (OBJECTIVES, "robust"), (MEASUREMENTS, "even_rows"):
+    rows = {"shallow": GENERATORS, "robust": OBJECTIVES}
+    for name, table in (rows | dict.fromkeys(["even_rows", "block_means"], MEASUREMENTS)).items():
         monkeypatch.setitem(table, name, None)  # So that the row is gone afterwards.
+    small = np.random.default_rng(0).integers(0, 256, (6, 5), np.uint8)
+    coarse = small.repeat(4, axis=0).repeat(4, axis=1)
+    Image.fromarray(coarse).save("coarse.png")
+    np.save("rows.npy", np.where(np.arange(24)[:, None] % 2, np.nan, coarse))
     monkeypatch.setattr("keras_pcgan.evaluation.scoring.open_perceptual", no_perceptual_extra)
     monkeypatch.setattr("keras_pcgan.sweeps.runs.BASELINES", ())
     run_examples("docs/extending.md")
@@ -114,6 +119,9 @@ def test_extending(monkeypatch):
     assert [row["status"] for row in results["runs"]] == ["finished"] * 2
     metrics = json.loads(Path("runs/rows/evaluation/metrics.json").read_text())
     assert metrics["measurement"] == {"name": "even_rows"}
+    assert (np.load("filled/samples.npy")[:, ::2, :, 0] == coarse[::2]).all()
+    blocks = np.load("sharp/samples.npy").reshape(2, 6, 4, 5, 4)
+    assert np.abs(blocks.mean(axis=(2, 4)) - small).max() < 0.05 < blocks.std(axis=(2, 4)).mean()
 
 
 def test_python_api():

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from keras_pcgan.cli import evaluate, export, sample, sweep, train
 from keras_pcgan.errors import InputError, TrainingError, look_up
+from keras_pcgan.terminal import command_process
 
 COMMANDS = {
     "train": train.COMMAND,
@@ -19,6 +20,7 @@ COMMANDS = {
 _HELP = {"-h", "-help", "--help"}
 
 
+@command_process()
 def main(arguments: Sequence[str] | None = None) -> int:
     name, *flags = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:

@@ -43,6 +43,7 @@ def pair(convert: Callable[[str], Any]) -> Callable[[str], tuple]:
 
 MODEL = Flag("model", "PATH", "A run folder, a generator.keras file, or `subsurface`.")
 VARIABLE = Flag("variable", "NAME", "Which variable of a GSLIB grid to read.")
+OVERWRITE = Flag("overwrite", "", "Delete earlier results, which are otherwise moved aside.")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from keras_pcgan.cli.command import (
     MODEL,
+    OVERWRITE,
     VARIABLE,
     Command,
     Flag,
@@ -70,6 +71,7 @@ COMMAND = Command(
             "Gets metrics.json and report.html. [evaluation in the run, or evaluations/NAME]",
             path,
         ),
+        OVERWRITE,
     ),
     run,
     required=("model",),

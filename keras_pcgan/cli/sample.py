@@ -4,6 +4,7 @@ from pathlib import Path
 
 from keras_pcgan.cli.command import (
     MODEL,
+    OVERWRITE,
     VARIABLE,
     Command,
     Flag,
@@ -27,6 +28,7 @@ _FLAGS_OF = {
     ),
     "mri": (["points", "mask", "grid", "origin", "cell_size", "data"], "--observed SCAN.h5"),
 }
+_FLAGS_OF_OTHERS = (["slice", "data"], None)
 
 
 def run(given: Given) -> int:
@@ -61,13 +63,13 @@ def run(given: Given) -> int:
         model,
         model_name(file),
         site,
-        reference=open_reference(model, file, *data) if measurement == "pixels" else None,
+        reference=open_reference(model, file, *data) if model.sampler.traits.is_scattered else None,
         count=given.get("count", 32 if measurement == "mri" else 100),
         seed=given.get("seed", 0),
         average=given.get("average", 1),
         formats=given.get("format", ("png",) if completes_picture else ()),
     )
-    run_job(job, given.get("out_dir", Path("out")))
+    run_job(job, given.get("out_dir", Path("out")), given.get("overwrite", False))
     return 0
 
 
@@ -87,7 +89,7 @@ def _refuse_idle_flags(given: Given) -> None:
 
 
 def _refuse_for_measurement(given: Given, measurement: str) -> None:
-    idle, wanted = _FLAGS_OF[measurement]
+    idle, wanted = _FLAGS_OF.get(measurement, _FLAGS_OF_OTHERS)
     refuse(given, idle, f"on a model trained with --measurement {measurement}")
     if wanted and "observed" not in given:
         raise InputError(f"This model was trained with --measurement {measurement}. Give {wanted}.")
@@ -116,6 +118,7 @@ COMMAND = Command(
         Flag("average", "P", "Make each the mean of P samples: closer, but smoother. [1]", int),
         Flag("seed", "NUMBER", "No two seeds share a realisation. [0]", int),
         Flag("out_dir", "DIR", "Gets samples.npy, maps and report.html. [out]", path),
+        OVERWRITE,
         Flag(
             "format",
             "NAMES",

@@ -1,11 +1,12 @@
 """`pcgan sweep`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from keras_pcgan.cli import train
-from keras_pcgan.cli.command import Command, Flag, Given, path
+from keras_pcgan.cli.command import OVERWRITE, Command, Flag, Given, path
 from keras_pcgan.cli.evaluate import COUNT, EXTRACTOR
 from keras_pcgan.errors import DivergenceError, check_integer
 from keras_pcgan.sweeps.runs import Run, plan_runs
@@ -41,11 +42,13 @@ def run(given: Given) -> int:
     check_folder(out_dir)
     left = [each for each in runs if each.outcome()[0] == "unfinished"]
     say(f"The sweep has {len(runs)} runs, of which {len(runs) - len(left)} are done.")
+    overwrite = given.get("overwrite", False)
+    work = partial(_train_and_evaluate, overwrite=overwrite)
     if jobs > 1 and len(left) > 1:
-        status = work_at_once(_train_and_evaluate, left, jobs, out_dir / "logs")
+        status = work_at_once(work, left, jobs, out_dir / "logs")
     else:
-        status = work_in_turn(_train_and_evaluate, left)
-    say(*as_text(median_table(write_results(out_dir, runs))))
+        status = work_in_turn(work, left)
+    say(*as_text(median_table(write_results(out_dir, runs, overwrite))))
     say(f"Wrote {out_dir / TABLE} and a figure. Open {out_dir / REPORT}.")
     if status:
         say("Some runs are unfinished. The same command resumes.")
@@ -56,7 +59,7 @@ def _prepare(run: Run) -> train.Prepared:
     return train.prepare(run.training | {"run_dir": run.folder})
 
 
-def _train_and_evaluate(run: Run) -> int:
+def _train_and_evaluate(run: Run, overwrite: bool) -> int:
     try:
         if status := _prepare(run).train():
             return status
@@ -66,7 +69,9 @@ def _train_and_evaluate(run: Run) -> int:
         return 0
     from keras_pcgan.evaluation import evaluate
 
-    run.finish(evaluate(run.folder, run.folder / "evaluation", **run.evaluation))
+    run.finish(
+        evaluate(run.folder, run.folder / "evaluation", overwrite=overwrite, **run.evaluation)
+    )
     return 0
 
 
@@ -91,6 +96,7 @@ COMMAND = Command(
             _listed(int),
         ),
         Flag("out_dir", "DIR", "Gets the runs, results.csv and report.html. [sweep]", path),
+        OVERWRITE,
         Flag("jobs", "COUNT", "How many runs at once, each in a process of its own. [1]", int),
         *(_TRAINING | _EVALUATION).values(),
     ),

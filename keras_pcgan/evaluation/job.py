@@ -1,5 +1,6 @@
 """Evaluating a model, and writing its metrics and its report."""
 
+import json
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -20,7 +21,7 @@ from keras_pcgan.report.findings import SHOWN_CASES, Findings
 from keras_pcgan.report.page import REPORT
 from keras_pcgan.sampling.locate import find_model, model_name
 from keras_pcgan.sampling.model import load
-from keras_pcgan.sampling.out_folder import check_outputs, replacing_outputs
+from keras_pcgan.sampling.out_folder import Summary, check_outputs, replacing_outputs
 from keras_pcgan.terminal import say
 
 METRICS = "metrics.json"
@@ -38,6 +39,7 @@ def evaluate(
     count: int | None = None,
     extractor: str | None = None,
     density: float | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Writes `metrics.json` and `report.html`, and returns the metrics.
 
@@ -87,7 +89,13 @@ def evaluate(
         examples=scoring.examples.shown,
         connections=scoring.connectivity.curves if scoring.connectivity else [],
     )
-    with replacing_outputs(folder, [REPORT], METRICS) as (staged, summary):
+    with replacing_outputs(folder, [REPORT], METRICS, overwrite, _is_repeated) as (staged, summary):
         write_report(staged / REPORT, findings)
         summary |= metrics
     return metrics
+
+
+def _is_repeated(earlier: Summary, new: Summary) -> bool:
+    """The measured time is never the same twice, and neither is the report that shows it."""
+    varying = dict.fromkeys(["seconds_for_4", "sha256"])
+    return json.dumps(earlier | varying) == json.dumps(new | varying)

@@ -8,10 +8,16 @@ from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.measurements.box import Box
 from keras_pcgan.measurements.mri import Mri
 from keras_pcgan.measurements.pixels import Pixels
+from keras_pcgan.measurements.traits import Traits
+
+__all__ = ["MEASUREMENTS", "Box", "Measurement", "Mri", "Pixels", "Traits"]
 
 
 class Measurement(Protocol):
-    """A frozen dataclass. x and y have one shape, [B, H, W, C]."""
+    """A frozen dataclass. x and y have one shape, [B, H, W, C].
+
+    It may also have the attribute `traits`, whose `Traits` say what sampling can assume of it.
+    """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
 

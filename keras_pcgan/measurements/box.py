@@ -8,6 +8,7 @@ from keras import ops
 from keras_pcgan import noise
 from keras_pcgan.backend import Tensor
 from keras_pcgan.measurements.pixels import constraint_map, facies_signs
+from keras_pcgan.measurements.traits import Traits
 
 # The sides of random boxes, as shares of the image's.
 _SHORTEST, _LONGEST = 1 / 8, 1 / 2
@@ -24,6 +25,9 @@ class Box:
     random: bool = False
     facies: bool = False
     pixelwise: ClassVar[bool] = True
+    traits: ClassVar[Traits] = Traits(
+        put_back_radius=0, reveals_cells=True, known_together="pixel", takes_dynamic_shapes=True
+    )
 
     def draw(self, x: Tensor, keys: Tensor) -> Tensor:
         """One y for each image of x [B, H, W, C], decided by its key."""

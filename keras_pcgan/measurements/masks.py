@@ -16,6 +16,8 @@ _LEAST_OVERLAP = 0.6
 # What random boxes hardly ever pass: shares of the side and of the area, and a count per area.
 _WIDEST_HOLE, _MOST_HIDDEN, _MOST_HOLES = 0.7, 0.6, 12
 _DENSEST = 0.25
+# Pairs of touching cells for each cell: up to 0.5 among scattered ones, 1 in a line, 2 in an area.
+_SOLID_CONTACTS = 0.75
 # Of the columns kept in training. fastMRI's masks for one acceleration vary nearly this much.
 _FEWEST_COLUMNS, _MOST_COLUMNS = 0.5, 1.75
 
@@ -25,9 +27,33 @@ Size = tuple[int, int]
 def check_mask(measurement: Measurement, known: np.ndarray, trained: Size, name: str) -> None:
     """Refuses `known`, boolean [H, W], for a model of the `trained` (width, height)."""
     if objection := _objection(measurement, known, trained):
-        if measurement.pixelwise and not _objection(measurement, ~known, trained):
+        if _seems_inverted(measurement, known) and not _objection(measurement, ~known, trained):
             objection += " It looks inverted: white, or NaN, must mark what is to be drawn."
         raise InputError(f"{name} is unlike the masks that this model was trained for. {objection}")
+
+
+@singledispatch
+def _seems_inverted(measurement: Measurement, known: np.ndarray) -> bool:
+    """Whether the opposite of `known` has the form of the masks of training."""
+    return False
+
+
+@_seems_inverted.register
+def _inverted_pixels(pixels: Pixels, known: np.ndarray) -> bool:
+    return not known.all() and not _is_solid(~known)
+
+
+@_seems_inverted.register
+def _inverted_box(box: Box, known: np.ndarray) -> bool:
+    """An inverted mask keeps solid boxes, and hides most of the picture's border."""
+    border = np.concatenate([known[0], known[-1], known[:, 0], known[:, -1]])
+    return _is_solid(known) and border.mean() < 0.5
+
+
+def _is_solid(cells: np.ndarray) -> bool:
+    """Whether the true cells form areas or lines, as opposed to scattered dots."""
+    touching = (cells[1:] & cells[:-1]).sum() + (cells[:, 1:] & cells[:, :-1]).sum()
+    return touching > _SOLID_CONTACTS * cells.sum()
 
 
 @singledispatch

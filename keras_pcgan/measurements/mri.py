@@ -9,6 +9,7 @@ from keras_pcgan import noise
 from keras_pcgan.backend import Tensor
 from keras_pcgan.kspace import ACCELERATION, check_acceleration, column_counts
 from keras_pcgan.measurements import fourier
+from keras_pcgan.measurements.traits import Traits
 
 # Of y's energy. Rounding to float32 leaves a hundredth of this in an unmeasured column.
 _EMPTY_COLUMN = 1e-12
@@ -24,6 +25,7 @@ class Mri:
     acceleration: float = ACCELERATION
     facies: ClassVar[bool] = False
     pixelwise: ClassVar[bool] = False
+    traits: ClassVar[Traits] = Traits(known_together="column", takes_dynamic_shapes=True)
 
     def __post_init__(self) -> None:
         check_acceleration(self.acceleration)

@@ -7,6 +7,7 @@ from keras import ops
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.measurements import layouts
+from keras_pcgan.measurements.traits import Traits
 
 # Stands in for a known value of exactly 0, which would read as unknown.
 ALMOST_ZERO = 1e-6
@@ -19,8 +20,6 @@ _FACIES_OVERSHOOT = 1.0
 _BELL_SHIFTS = (1, 2, 1, 2, 1, 1)
 _BELL_PEAK = 14.0
 _BLEND_PASSES = 2
-# How many cells away a known value can move the image, as it is put back.
-PUT_BACK_REACH = _BLEND_PASSES * sum(_BELL_SHIFTS) // 2
 
 
 def known(y: Tensor) -> Tensor:
@@ -52,6 +51,13 @@ class Pixels:
     varied: bool = False
     facies: bool = False
     pixelwise: ClassVar[bool] = True
+    traits: ClassVar[Traits] = Traits(
+        put_back_radius=_BLEND_PASSES * sum(_BELL_SHIFTS) // 2,
+        reveals_cells=True,
+        is_scattered=True,
+        known_together="pixel",
+        takes_dynamic_shapes=True,
+    )
 
     def draw(self, x: Tensor, keys: Tensor) -> Tensor:
         """One y for each image of x [B, H, W, C], decided by its key."""

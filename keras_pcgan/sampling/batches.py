@@ -46,6 +46,8 @@ class Batcher:
         self._tiling = sampler.tiling
         shapes = [sampler.observed_shape, (), (None,), (None, 2)]
         inputs = list(zip(shapes, ("float32", "uint32", "uint32", "int32"), strict=True))
+        if not sampler.traits.takes_dynamic_shapes:
+            inputs = []  # The sampler is then traced for each shape, as a training step is.
         self._compiled = backend.compiled(sample, inputs, reads=sampler.generator.variables)
 
     def batches(self, observed: np.ndarray, count: int, seed: int, average: int) -> Iterator[Batch]:

@@ -14,7 +14,6 @@ from keras_pcgan.config import MAX_SEED
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.formats.writers import check_format, write_grid
-from keras_pcgan.measurements import Box, Pixels
 from keras_pcgan.report.page import REPORT
 from keras_pcgan.report.sampling import SampleSet, write_report
 from keras_pcgan.report.scan import Reconstructions, write_scan_report
@@ -61,21 +60,21 @@ class Job:
         )
 
 
-def run_job(job: Job, out_dir: Path) -> None:
+def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> None:
+    """Earlier results in `out_dir` are moved aside, or deleted if `overwrite` is set."""
     codec = job.model.codec
     job.model.check_draws(job.count, job.seed, job.average)
     for name in job.formats:
         check_format(name, codec.domain, picture=codec.kind == "picture")
     _check_room(out_dir, 4 * math.prod(job.shape))
     say(*job.notes)
-    with replacing_outputs(out_dir, (SAMPLES, REPORT)) as (folder, summary):
+    with replacing_outputs(out_dir, (SAMPLES, REPORT), overwrite=overwrite) as (folder, summary):
         honoured = _write_samples(job, folder)
         _write_realisations(job, folder)
         maps = _write_maps(job, folder)
         facts = _facts(job, honoured)
         if isinstance(job.site, ScanSite):
-            samples = np.load(folder / SAMPLES, mmap_mode="r")
-            write_scan_report(folder, _reconstructions(job, job.site, samples, maps, facts))
+            write_scan_report(folder, _reconstructions(job, job.site, folder, maps, facts))
         else:
             write_report(folder, _sample_set(job, Stored(folder / SAMPLES), maps, facts))
         summary |= {"model": job.name, "count": job.count, "seed": job.seed, "average": job.average}
@@ -90,8 +89,9 @@ def _check_room(folder: Path, size: int) -> None:
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if size > (free := shutil.disk_usage(existing).free):
         raise InputError(
-            f"These samples need {size / 1e9:,.1f} GB, and the disk of {folder} has "
-            f"{free / 1e9:,.1f} GB free. Lower --count or --grid."
+            f"These samples need {tqdm.format_sizeof(size, 'B')}, which is "
+            f"{tqdm.format_sizeof(size - free, 'B')} more than is free on the disk of {folder}. "
+            "Make room, or lower --count or --grid."
         )
 
 
@@ -106,7 +106,7 @@ def _write_samples(job: Job, folder: Path) -> float | None:
         for plane, observed in enumerate(planes):
             batches = model.batches(observed, job.count, job.seed, job.average)
             for (indices, rows), images, drawn in batches:
-                if isinstance(model.measurement, Pixels):
+                if model.sampler.traits.is_scattered:
                     known = ~np.isnan(observed[rows])
                     hit = np.abs(drawn[:, known] - observed[rows][known]) <= tolerance
                     hits, tries = hits + int(hit.sum()), tries + hit.size
@@ -193,14 +193,16 @@ def _sample_set(
         training_examples=None if is_one_image else reference,
         mirrors=model.provenance.mirrors,
         draw=lambda known, count: model.sample(known, count, next(other_seeds)),
-        has_holes=isinstance(model.measurement, Box),
+        has_holes=not model.sampler.traits.is_scattered,
         is_averaged=job.average > 1,
     )
 
 
 def _reconstructions(
-    job: Job, site: ScanSite, samples: np.ndarray, maps: dict, facts: dict[str, str]
+    job: Job, site: ScanSite, folder: Path, maps: dict, facts: dict[str, str]
 ) -> Reconstructions:
+    """The result maps `samples.npy`. Windows cannot rename that file until the result is gone."""
+    samples = np.load(folder / SAMPLES, mmap_mode="r")
     measured = (kspace.as_complex(np.nan_to_num(plane)) for plane in _planes(site.observed))
     zero_filled = np.stack([kspace.combined(plane) for plane in measured])
     return Reconstructions(

@@ -28,6 +28,7 @@ from keras_pcgan.measurements.masks import check_mask
 from keras_pcgan.sampling import archive
 from keras_pcgan.sampling.batches import Batch, Batcher
 from keras_pcgan.sampling.locate import find_model
+from keras_pcgan.sampling.repeatability import check_repeatable
 from keras_pcgan.sampling.sampler import Sampler
 
 # Networks that normalise over the image hold hundreds of channels at its full size.
@@ -54,6 +55,8 @@ class Model:
     Args:
         generator: a functional model from [y, z] to an image in [−1, 1].
         codec: the user's units. Without one, they are the generator's own.
+        z_law: "uniform" or "normal". By default, the law that the generator was trained with if
+            `PCGAN` or `load` has noted it, and otherwise uniform.
         measurement: what it was trained to fill in. By default, scattered pixels.
     """
 
@@ -62,7 +65,7 @@ class Model:
         generator: keras.Model,
         codec: Codec | None = None,
         *,
-        z_law: str = "uniform",
+        z_law: str | None = None,
         z_stride: int | None = None,
         measurement: Measurement | None = None,
         provenance: Provenance | None = None,
@@ -74,6 +77,7 @@ class Model:
         self.measurement = measurement or _usual_measurement(self.codec)
         if isinstance(self.measurement, Mri) != isinstance(self.codec, Coils):
             raise InputError("The Mri measurement and the Coils codec go only with each other.")
+        check_repeatable(generator, self.latent)
         self.provenance = provenance or Provenance()
         self.sampler = Sampler(generator, self.codec, self.measurement, self.latent)
 
@@ -86,6 +90,7 @@ class Model:
         of P, result i is the mean of the samples from i × P to i × P + P − 1.
 
         An MRI model takes k-space, from `kspace.as_observed`, and draws coil images that agree.
+        Under a measurement of your own, `observed` is its y, and measuring a sample gives it again.
         """
         self.check_draws(count, seed, average)
         observed = self.checked_observed(observed)
@@ -136,13 +141,13 @@ class Model:
                 f"{name} holds {observed[row, col, channel]:g} at row {row}, column {col}. "
                 f"Expected NaN for unknown, or {self.codec.domain.describe()}."
             )
-        known = ~np.isnan(observed)
-        if (partly := known.any(axis=-1) != known.all(axis=-1)).any():
+        known, traits = ~np.isnan(observed), self.sampler.traits
+        if traits.known_together and (partly := known.any(axis=-1) != known.all(axis=-1)).any():
             row, col = np.argwhere(partly)[0]
             raise InputError(
                 f"{name} knows only some channels at row {row}, column {col}. Give all or none."
             )
-        if mask_name or not isinstance(self.measurement, Pixels):
+        if mask_name or not traits.is_scattered:
             trained = self.provenance.image_size or (width, height)
             check_mask(self.measurement, known[..., 0], trained, mask_name or f"The mask of {name}")
         return observed

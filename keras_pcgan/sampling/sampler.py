@@ -4,16 +4,29 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import keras
+import numpy as np
 from keras import ops
 
 from keras_pcgan import backend
 from keras_pcgan.backend import Tensor
 from keras_pcgan.checks import checked_images
-from keras_pcgan.codecs import Codec, Coils
+from keras_pcgan.codecs import Codec, Coils, Facies, Scale
 from keras_pcgan.latent import Latent
 from keras_pcgan.measurements import Measurement, Mri, fourier
 from keras_pcgan.measurements.pixels import constraint_map
+from keras_pcgan.measurements.traits import Traits, traits_of
+from keras_pcgan.sampling.consistency import consistent_samples
 from keras_pcgan.sampling.tiles import Tiling
+
+# For each value of `Traits.known_together`: the part of `observed` that the rest must follow in
+# being NaN, and the rule in words.
+_KNOWN_TOGETHER = {
+    "pixel": (np.s_[..., :1], "A pixel of observed must be known in all its channels"),
+    "column": (
+        np.s_[:, :1, :, :1],
+        "A column of observed must be known in all its rows and channels",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -31,9 +44,13 @@ class Sampler:
     def observed_shape(self) -> tuple[int | None, ...]:
         return (*self.y_shape[:-1], self.codec.domain.channels)
 
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.measurement)
+
     @cached_property
     def tiling(self) -> Tiling:
-        return Tiling.of(self.generator, self.latent, self.measurement)
+        return Tiling.of(self.generator, self.latent, self.traits.put_back_radius)
 
     def generate(self, y: Tensor, z: Tensor) -> Tensor:
         """The generator's own output."""
@@ -56,8 +73,11 @@ class Sampler:
         if isinstance(self.codec, Coils):
             return self._reconstruct(self.codec, ops.where(known, observed, 0.0), known, keys)
         values = ops.where(known, observed, self.codec.domain.low)
-        y = constraint_map(self.codec.encode_known(values), known)
+        y = constraint_map(self._encoded(self.codec, values), known)
         drawn = self._draw(y, keys, corners)
+        if not self.traits.reveals_cells:
+            image = consistent_samples(self.measurement, self.codec, drawn, y, observed)
+            return image, self.codec.decode(drawn)
         image = self.codec.decode(self.measurement.put_back(drawn, y))
         # Encoding rounds and clips, so the exact values come from the user's own array.
         return ops.where(known, observed, image), self.codec.decode(drawn)
@@ -76,14 +96,19 @@ class Sampler:
         observed = backend.checked(
             observed, ops.all(valid), f"observed must hold NaN or {domain.describe()}."
         )
-        if self.measurement.pixelwise:
-            first, rule = unknown[..., :1], "A pixel of observed must be known in all its channels"
-        else:
-            first = unknown[:, :1, :, :1]
-            rule = "A column of observed must be known in all its rows and channels"
-        return backend.checked(
-            observed, ops.all(ops.equal(unknown, first)), f"{rule}, or NaN in all of them."
-        )
+        if self.traits.known_together is None:
+            return observed
+        first, rule = _KNOWN_TOGETHER[self.traits.known_together]
+        is_whole = ops.all(ops.equal(unknown, unknown[first]))
+        return backend.checked(observed, is_whole, f"{rule}, or NaN in all of them.")
+
+    def _encoded(self, codec: Scale | Facies, values: Tensor) -> Tensor:
+        """A codec clips to the training range, but the y of a measurement may be unbounded."""
+        encoded, domain = codec.encode_known(values), codec.domain
+        if self.measurement.pixelwise or domain.codes:
+            return encoded
+        beyond = values - ops.clip(values, domain.low, domain.high)
+        return encoded + beyond * (2 / (domain.high - domain.low))
 
     def _reconstruct(
         self, codec: Coils, kspace: Tensor, known: Tensor, keys: Tensor

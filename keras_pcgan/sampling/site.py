@@ -46,7 +46,7 @@ def read_site(model: Model, flags: SiteFlags) -> Site:
         raster = read_grid(flags.observed, size=flags.grid)
         cell_size = resolve_cell_size(flags.cell_size or raster.cell_size or stated, stated)
         observed = _masked(raster.values.astype(np.float32), flags.mask)
-        if not np.isnan(observed).any():
+        if model.sampler.traits.reveals_cells and not np.isnan(observed).any():
             raise InputError(
                 f"Every pixel of {flags.observed} is known, so nothing is left to draw. Make "
                 "unknown ones NaN or blank, or give a --mask that is white there."

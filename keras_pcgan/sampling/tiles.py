@@ -8,8 +8,6 @@ from keras import ops
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.latent import Latent
-from keras_pcgan.measurements import Measurement
-from keras_pcgan.measurements.pixels import PUT_BACK_REACH
 from keras_pcgan.networks.reach import reach_of
 
 # Larger windows repeat less work in their halos, and take more memory. For each cell, hidden
@@ -31,12 +29,12 @@ class Tiling:
     longest_middle: int = 2**30
 
     @classmethod
-    def of(cls, generator: keras.Model, latent: Latent, measurement: Measurement) -> "Tiling":
+    def of(cls, generator: keras.Model, latent: Latent, put_back_radius: int | None) -> "Tiling":
         stride = latent.stride
-        reach = reach_of(generator, stride) if stride and measurement.pixelwise else None
-        if stride is None or reach is None:
+        reach = reach_of(generator, stride) if stride else None
+        if stride is None or reach is None or put_back_radius is None:
             return cls()
-        halo = _rounded_up(reach + PUT_BACK_REACH, stride)
+        halo = _rounded_up(reach + put_back_radius, stride)
         side = math.isqrt(WINDOW_VALUES // (_HIDDEN_CHANNELS + generator.output.shape[-1]))
         return cls(stride, halo, _rounded_up(max(side - 2 * halo, 2 * halo), stride))
 

@@ -9,7 +9,7 @@ from typing import Any
 from keras_pcgan.errors import InputError
 from keras_pcgan.report.page import REPORT
 from keras_pcgan.report.sweep import FIGURE, SCORES, write_report
-from keras_pcgan.sampling.out_folder import check_outputs, replacing_outputs
+from keras_pcgan.sampling.out_folder import Summary, check_outputs, replacing_outputs
 from keras_pcgan.sweeps.runs import Run
 
 Row = dict[str, Any]
@@ -23,11 +23,11 @@ def check_folder(out_dir: Path) -> None:
     check_outputs(out_dir, _FILES, SUMMARY)
 
 
-def write_results(out_dir: Path, runs: Sequence[Run]) -> list[Row]:
+def write_results(out_dir: Path, runs: Sequence[Run], overwrite: bool) -> list[Row]:
     """Returns the medians."""
     rows = [_row(run) for run in runs]
     medians = _medians(rows)
-    with replacing_outputs(out_dir, _FILES, SUMMARY) as (folder, summary):
+    with replacing_outputs(out_dir, _FILES, SUMMARY, overwrite, _is_resumed) as (folder, summary):
         with (folder / TABLE).open("w", newline="") as file:
             table = csv.DictWriter(file, list(rows[0]))
             table.writeheader()
@@ -35,7 +35,14 @@ def write_results(out_dir: Path, runs: Sequence[Run]) -> list[Row]:
         conditions = _conditions(runs)
         write_report(folder, out_dir.resolve().name, conditions, medians, rows)
         summary |= {**conditions, "medians": medians, "runs": rows}
+        summary["request"] = {run.name: run.flags for run in runs}
     return medians
+
+
+def _is_resumed(earlier: Summary, new: Summary) -> bool:
+    """Whether the new results are those of the same sweep, and hold every score of the earlier."""
+    ended = (row for row in earlier["runs"] if row["status"] != "unfinished")
+    return earlier["request"] == new["request"] and all(row in new["runs"] for row in ended)
 
 
 def _row(run: Run) -> Row:

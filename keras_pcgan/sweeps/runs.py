@@ -27,18 +27,18 @@ class Run:
 
     def finish(self, metrics: dict[str, Any] | None) -> None:
         """Records the run as done with these flags. Without `metrics`, it has diverged."""
-        write_json(self.folder / _OUTCOME, {"flags": self._flags, "metrics": metrics})
+        write_json(self.folder / _OUTCOME, {"flags": self.flags, "metrics": metrics})
 
     def outcome(self) -> tuple[str, dict[str, Any]]:
         """The status, which is finished, diverged or unfinished, and the metrics if finished."""
         path = self.folder / _OUTCOME
         stored = read_json(path) if path.exists() else {}
-        if stored.get("flags") != self._flags:
+        if stored.get("flags") != self.flags:
             return "unfinished", {}
         return ("finished", stored["metrics"]) if stored["metrics"] else ("diverged", {})
 
     @property
-    def _flags(self) -> str:
+    def flags(self) -> str:
         return json.dumps(self.training | self.evaluation, sort_keys=True, default=str)
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.sweeps.runs import Run
-from keras_pcgan.terminal import say
+from keras_pcgan.terminal import command_process, say
 from keras_pcgan.training.interruption import deferred_signals
 
-# Trains and evaluates one run, and returns an exit status. It must be a module's own function.
+# Trains and evaluates one run, and returns an exit status. It must be picklable.
 Work = Callable[[Run], int]
 
 _BAD_INPUT = 2
@@ -77,6 +77,7 @@ def _share_machine(jobs: int) -> None:
         os.environ.setdefault(name, value)
 
 
+@command_process()
 def _logged(work: Work, run: Run, log: Path) -> None:
     with log.open("a") as file:
         for stream in sys.stdout, sys.stderr:

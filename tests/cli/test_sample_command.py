@@ -1,5 +1,8 @@
+import gc
 import json
+import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -55,7 +58,23 @@ def test_wells_to_realisations_maps_and_report(sample, models, facies_png):
     sample("--count 1")
     assert np.load("out/samples.npy").shape == (1, 32, 32, 1)
     assert "not at hand" in Path("out/report.html").read_text()
-    assert not list(Path("out").rglob("realisation_*")) and Path("out/notes.txt").exists()
+    assert not list(Path("out").glob("*/realisation_*")) and Path("out/notes.txt").exists()
+    np.testing.assert_array_equal(np.load("out/earlier-1/samples.npy"), samples)
+
+
+def test_earlier_results_are_kept_unless_repeated_or_overwritten(sample, facies_png):
+    request = f"{SITE} --count 2 --format gslib,tiff,png --data {facies_png}"
+    sample(request)
+    assert "earlier" not in sample(request)
+    Path("wells.csv").write_text(WELLS.replace("\n255;", "\n0;"))
+    assert str(Path("out/earlier-1")) in sample(request)
+    assert "earlier" not in sample(f"{request} --seed 1 --overwrite")
+    assert [path.name for path in Path("out").glob("earlier*")] == ["earlier-1"]
+
+
+def test_a_lack_of_room_is_told_in_fitting_units(sample, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1000))
+    assert "need 4.00kB, which is 3.00kB more" in sample("--grid 10,10 --count 10", 2)
 
 
 def test_a_mask_says_which_pixels_of_a_picture_to_draw(sample):
@@ -114,6 +133,26 @@ def test_a_scan_is_reconstructed_slice_by_slice(sample, photo, models):
     np.testing.assert_array_equal(np.load("out/samples.npy"), volume[:, 1])
 
 
+@pytest.mark.parametrize(
+    ("model", "flags"),
+    [("mri", "--observed scan.h5"), ("<b>x", "--observed wells.npy --data out/maps/image.npy")],
+)
+def test_no_file_is_renamed_while_it_is_mapped(sample, photo, model, flags, monkeypatch, request):
+    """Windows would refuse that. Nothing may wait for the garbage collector, either."""
+
+    def replace(source, target, rename=os.replace):
+        assert str(Path.cwd()) not in Path("/proc/self/maps").read_text()
+        rename(source, target)
+
+    np.save("wells.npy", tiny.observed(tiny.CODECS["two facies"], (32, 32)))
+    Path("out/maps").mkdir(parents=True)
+    np.save("out/maps/image.npy", tiny.observed(tiny.CODECS["two facies"], (64, 64), share=1))
+    monkeypatch.setattr(os, "replace", replace)
+    request.addfinalizer(gc.enable)
+    gc.disable()
+    sample(f"{flags} --count 2 --format tiff", model=model)
+
+
 def test_a_fully_sampled_scan_is_undersampled_first(sample, photo):
     assert "to 6 of its 24 columns" in sample("--observed full.h5 --count 2", model="mri")
     assert np.load("out/maps/std.npy").min() > 0
@@ -147,7 +186,7 @@ def test_what_a_model_was_not_trained_for_is_refused(sample, photo, model, flags
         ("--average 4", "no facies"),
         (f"{SITE} --format jpeg", "gslib, tiff, png"),
         ("--grid 20000,20000", "16,384"),
-        ("--grid 8000,8000 --count 1000000", "GB"),
+        ("--grid 8000,8000 --count 1000000", "need 256TB"),
     ],
 )
 def test_mistakes_leave_no_output(sample, flags, message):

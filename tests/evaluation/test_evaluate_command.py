@@ -93,6 +93,15 @@ def test_a_run_is_evaluated_on_its_own_test_split(run):
     assert metrics["validation"]["best_mse"] == best
 
 
+def test_another_evaluation_moves_the_earlier_one_aside(photos, tmp_path):
+    model = saved(tmp_path / "m.keras", measurement=Box(), posterior=True)
+    for flags, kept in ("2", 0), ("2", 0), ("3", 1), ("4 --overwrite", 1):
+        arguments = ["--model", model, "--data", photos, "--out_dir", tmp_path, "--count"]
+        assert main(["evaluate", *map(str, arguments), *flags.split()]) == 0
+        assert len(list(tmp_path.glob("earlier*"))) == kept
+    assert json.loads((tmp_path / "earlier-1/metrics.json").read_text())["counts"]["cases"] == 2
+
+
 def test_test_patches_come_from_the_held_out_region(run, tmp_path):
     image = np.load(run / "training_data.npy")[0]
     test = held_out(run / "generator.keras").images

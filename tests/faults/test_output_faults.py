@@ -32,7 +32,7 @@ def exported(model, tmp_path_factory):
 @pytest.fixture
 def without_tracing(exported, monkeypatch):
     """Has TensorFlow write a SavedModel that it made before."""
-    monkeypatch.setattr("keras_pcgan.serving._signatures", lambda sampler: SIGNATURES)
+    monkeypatch.setattr("keras_pcgan.serving._signatures", lambda model: SIGNATURES)
     monkeypatch.setattr(
         tf.saved_model, "save", lambda module, path, *_: shutil.copytree(exported[0] / "1", path)
     )
@@ -76,8 +76,8 @@ def test_an_export_on_a_full_disk_leaves_no_version(model, tmp_path, size):
     assert not versions(tmp_path) and not list(tmp_path.glob(".partial-*"))
 
 
-def write(folder, text, names=("report.html", "maps/mean.npy")):
-    with replacing_outputs(folder, ["report.html"]) as (staged, summary):
+def write(folder, text, names=("report.html", "maps/mean.npy"), overwrite=False):
+    with replacing_outputs(folder, ["report.html"], overwrite=overwrite) as (staged, summary):
         (staged / "maps").mkdir()
         for name in names:
             (staged / name).write_text(text)
@@ -85,7 +85,39 @@ def write(folder, text, names=("report.html", "maps/mean.npy")):
 
 
 def outputs(folder):
-    return {x: text for x, text in contents(folder).items() if not x.startswith((".", "summary"))}
+    others = (".", "summary", "earlier")
+    return {x: text for x, text in contents(folder).items() if not x.startswith(others)}
+
+
+def test_other_results_are_moved_aside_whole_and_repeated_ones_are_not(tmp_path, capsys):
+    write(tmp_path, "first")
+    first = contents(tmp_path)
+    write(tmp_path, "first")
+    assert contents(tmp_path) == first and not capsys.readouterr().out
+    write(tmp_path, "second")
+    assert str(tmp_path / "earlier-1") in capsys.readouterr().out
+    write(tmp_path, "third", ["report.html"])
+    write(tmp_path, "fourth", ["report.html"], overwrite=True)
+    assert contents(tmp_path / "earlier-1") == first
+    assert set(outputs(tmp_path / "earlier-2").values()) == {b"second"}
+    assert outputs(tmp_path) == {"report.html": b"fourth"} and not (tmp_path / "earlier-3").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("maps/mean.npy", lambda text: "edit"),
+        ("summary.json", lambda text: text.replace("{", '{"remark": "mine",', 1)),
+        ("summary.json", lambda text: text.partition(',\n  "sha256"')[0] + "}"),
+    ],
+    ids=["a result", "the summary", "a summary without digests"],
+)
+def test_edited_results_are_moved_aside_even_if_the_request_is_the_same(tmp_path, name, text):
+    write(tmp_path, "same")
+    (tmp_path / name).write_text(text((tmp_path / name).read_text()))
+    edited = contents(tmp_path)
+    write(tmp_path, "same")
+    assert contents(tmp_path / "earlier-1") == edited
 
 
 def test_killed_outputs_never_mix_two_runs_or_touch_other_files(tmp_path):
@@ -99,6 +131,7 @@ def test_killed_outputs_never_mix_two_runs_or_touch_other_files(tmp_path):
         write(moment, "new")
         assert outputs(moment) == outputs(out) and outputs(out)["maps/mine.txt"] == b"mine"
         assert not list(moment.glob(".summary*"))
+        assert list(contents(moment).values()).count(b"old") == 2
 
 
 def test_a_full_disk_keeps_the_earlier_outputs(tmp_path):
@@ -140,5 +173,5 @@ def test_a_summary_from_elsewhere_cannot_delete_outside_its_folder(tmp_path):
     (thesis := tmp_path / "thesis.tex").write_text("mine")
     listed = f'["../thesis.tex", "{thesis}"]'
     Path(tmp_path, "out/summary.json").write_text(f'{{"format_version": 1, "files": {listed}}}')
-    write(tmp_path / "out", "new")
+    write(tmp_path / "out", "new", overwrite=True)
     assert thesis.read_text() == "mine"

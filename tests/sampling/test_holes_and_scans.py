@@ -101,6 +101,25 @@ def test_other_masks_are_refused(measurement, known, message):
         check_mask(measurement, known, (32, 32), "hole.png")
 
 
+@pytest.mark.parametrize(
+    ("measurement", "known", "is_inverted"),
+    [
+        (Pixels(), ~np.eye(32, dtype=bool), True),
+        (Pixels(), hiding((8, 24), (8, 24)), False),
+        (Pixels(), hiding((8, 9), (0, 32)), False),
+        (Pixels(), hiding((0, 0), (0, 0)), False),
+        (Box(random=True), ~hiding((0, 12), (0, 12)), True),
+        (Box(random=True), hiding((3, 29), (3, 29)), False),
+        (Box(random=True), hiding((0, 32), (0, 32)), False),
+        (Box(random=True), np.arange(32 * 32).reshape(32, 32) % 200 == 0, False),
+    ],
+)
+def test_a_mask_is_called_inverted_only_if_that_is_likely(measurement, known, is_inverted):
+    with pytest.raises(InputError) as refusal:
+        check_mask(measurement, known, (32, 32), "hole.png")
+    assert ("inverted" in str(refusal.value)) == is_inverted
+
+
 def test_the_python_api_refuses_too():
     with pytest.raises(InputError, match="inverted"):
         inpainter().sample(np.where(np.isnan(picture_with_hole()), 1.0, np.nan))

@@ -139,3 +139,40 @@ def test_loading_runs_no_code(tmp_path):
     Model(generator).save(tmp_path / "code.keras")
     with pytest.raises(InputError, match="Lambda"):
         keras_pcgan.load(tmp_path / "code.keras")
+
+
+class Jitter(keras.Layer):
+    def call(self, x):
+        return x + 0.1 * tf.random.normal(tf.shape(x))
+
+
+def generator_through(change):
+    y, z = keras.Input((None, None, 1)), keras.Input((None, None, 2))
+    hidden = keras.layers.Conv2D(4, 1)(keras.layers.Concatenate()([y, z]))
+    return keras.Model([y, z], keras.layers.Conv2D(1, 1, activation="tanh")(change(hidden)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: keras.layers.Dropout(0.5)(x, training=True),
+        lambda x: keras.Sequential([keras.layers.GaussianNoise(0.1)])(x, training=True),
+        lambda x: keras.layers.BatchNormalization()(x, training=True),
+        lambda x: Jitter()(x),
+    ],
+)
+def test_a_generator_that_is_random_at_inference_is_refused(change):
+    with pytest.raises(InputError, match="different images for the same y and z"):
+        Model(generator_through(change))
+
+
+def test_dropout_in_training_only_is_taken_and_randomness_that_appears_later_is_not(tmp_path):
+    Model(generator_through(keras.Sequential([keras.layers.Dropout(0.5)])))
+    generator = generator_through(Jitter())
+    weights = generator.get_weights()
+    generator.set_weights([0 * values for values in weights])
+    model = Model(generator)
+    generator.set_weights(weights)
+    with pytest.raises(InputError, match="different images"):
+        keras_pcgan.export(model, tmp_path)
+    assert not list(tmp_path.iterdir())

@@ -30,7 +30,7 @@ class Fake:
             raise DivergenceError("Training diverged.")
         return 0
 
-    def evaluate(self, model, out_dir, count=5):
+    def evaluate(self, model, out_dir, count=5, overwrite=False):
         config = self.trained[-1]
         return {
             "mse": (1 + config.seed**2) / (1 + (config.constraint_weight or 0)),
@@ -72,6 +72,7 @@ def test_medians_over_seeds_survive_an_interruption_and_a_divergence(fake, tmp_p
     ]
 
     out = tmp_path / "<b>x"
+    assert not list(out.glob("earlier*"))
     medians = json.loads((out / "results.json").read_text())["medians"]
     assert [row["mse"] for row in medians] == pytest.approx([2, 2, 2, 1, 3 / 11])
     assert [row["finished"] for row in medians] == [3, 3, 3, 3, 2]
@@ -88,6 +89,17 @@ def test_only_changed_flags_run_again(fake, capsys):
     fake.fingerprint = "second"
     assert sweep("--lambdas 1,2 --seeds 0 --max_steps 9") == 2
     assert "The data changed" in capsys.readouterr().err
+
+
+def test_the_results_of_another_sweep_are_moved_aside(fake, tmp_path):
+    out = tmp_path / "<b>x"
+    for flags, kept in ("1", 0), ("1", 0), ("2", 1), ("3 --overwrite", 1):
+        assert sweep(f"--seeds 0 --lambdas {flags}") == 0
+        assert len(list(out.glob("earlier*"))) == kept
+    assert "lambda-1_seed-0" in (out / "earlier-1/results.csv").read_text()
+    (out / "results.csv").write_text("edited")
+    assert sweep("--seeds 0 --lambdas 3") == 0
+    assert (out / "earlier-2/results.csv").read_text() == "edited"
 
 
 def test_a_sweep_in_which_nothing_finishes_still_reports(fake, tmp_path):

@@ -1,0 +1,69 @@
+"""Making samples agree with a measurement of which only its `put_back` is known.
+
+Such a measurement may mix cells, as the block means of super-resolution do. Decoding would undo the
+agreement, because it clips values to the training range and may follow a curve.
+"""
+
+from keras import ops
+
+from keras_pcgan.backend import Tensor
+from keras_pcgan.codecs import Facies, Scale
+from keras_pcgan.errors import InputError
+from keras_pcgan.measurements import Measurement
+from keras_pcgan.measurements.pixels import constraint_map
+
+# Two values in [−1, 1] that are this close differ only by rounding.
+_ROUNDING = 1e-5
+_MOST_ROUNDS = 100
+
+
+def consistent_samples(
+    measurement: Measurement, codec: Scale | Facies, drawn: Tensor, y: Tensor, observed: Tensor
+) -> Tensor:
+    """Turns the generator's output into samples in the user's units that agree with `observed`.
+
+    Continuous values are clipped and put back in turn until both conditions hold. That is done on
+    a linear scale, on which a mean is the same as in the user's units.
+    """
+    agreeing = _put_back(measurement, drawn, y)
+    if codec.domain.codes:
+        return codec.decode(agreeing)
+    low, high = codec.domain.low, codec.domain.high
+    middle, half_range = (high + low) / 2, (high - low) / 2
+    known = ops.logical_not(ops.isnan(observed))
+    values = ops.where(known, observed, middle)
+    target = constraint_map((values - middle) / half_range, known)
+
+    def is_unsettled(agreeing: Tensor, clipped: Tensor) -> Tensor:
+        return ops.any(ops.abs(agreeing - clipped) > _ROUNDING, axis=(1, 2, 3), keepdims=True)
+
+    def one_round(agreeing: Tensor, clipped: Tensor) -> tuple[Tensor, Tensor]:
+        # A sample that has settled is left alone, so that it does not depend on its batch.
+        again = _put_back(measurement, clipped, target)
+        agreeing = ops.where(is_unsettled(agreeing, clipped), again, agreeing)
+        return agreeing, ops.clip(agreeing, ops.minimum(target, -1.0), ops.maximum(target, 1.0))
+
+    # The first round is needed if decoding has changed the image, or if encoding has changed y.
+    _, image = ops.while_loop(
+        lambda *images: ops.any(is_unsettled(*images)),
+        one_round,
+        (agreeing + target - y, (codec.decode(agreeing) - middle) / half_range),
+        maximum_iterations=_MOST_ROUNDS,
+    )
+    samples = middle + half_range * image
+    samples = ops.clip(samples, ops.minimum(values, low), ops.maximum(values, high))
+    # Where `put_back` has copied a known value, the user's own array has it without rounding.
+    is_copied = ops.logical_and(known, ops.abs(image - target) <= _ROUNDING)
+    return ops.where(is_copied, observed, samples)
+
+
+def _put_back(measurement: Measurement, image: Tensor, y: Tensor) -> Tensor:
+    """Gives `put_back` one y for each image, as training does."""
+    try:
+        result = measurement.put_back(image, y + ops.zeros_like(image))
+        return ops.reshape(result, ops.shape(image))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{type(measurement).__name__}.put_back fails on images of the shape "
+            f"{list(image.shape)}: {error}"
+        ) from error
