@@ -41,8 +41,13 @@ def pair(convert: Callable[[str], Any]) -> Callable[[str], tuple]:
     return convert_both
 
 
+def several(convert: Callable[[str], Any]) -> Callable[[str], tuple]:
+    return lambda text: tuple(map(convert, text.split(",")))
+
+
 MODEL = Flag("model", "PATH", "A run folder, a generator.keras file, or `subsurface`.")
-VARIABLE = Flag("variable", "NAME", "Which variable of a GSLIB grid to read.")
+VARIABLE = Flag("variable", "NAME", "Which variable, band or array of a grid's file to read.")
+NODATA = Flag("nodata", "A,B,...", "More marks for a missing value, such as -1.", several(float))
 OVERWRITE = Flag("overwrite", "", "Delete earlier results, which are otherwise moved aside.")
 
 

@@ -1,9 +1,12 @@
 """`pcgan sample`."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
 from keras_pcgan.cli.command import (
     MODEL,
+    NODATA,
     OVERWRITE,
     VARIABLE,
     Command,
@@ -13,8 +16,9 @@ from keras_pcgan.cli.command import (
     pair,
     path,
     refuse,
+    several,
 )
-from keras_pcgan.cli.startup import check_inputs, load_backend
+from keras_pcgan.cli.startup import check_inputs, load_backend, observed_variable
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.limits import check_draws, check_grid_size
 from keras_pcgan.sampling.locate import find_model, model_name
@@ -26,7 +30,10 @@ _FLAGS_OF = {
         ["slice", "points", "data"],
         "--observed PICTURE and a --mask that is white in the hole",
     ),
-    "mri": (["points", "mask", "grid", "origin", "cell_size", "data"], "--observed SCAN.h5"),
+    "mri": (
+        ["points", "mask", "grid", "origin", "cell_size", "crs", "nodata", "variable", "data"],
+        "--observed SCAN.h5",
+    ),
 }
 _FLAGS_OF_OTHERS = (["slice", "data"], None)
 
@@ -51,7 +58,8 @@ def run(given: Given) -> int:
     model = load(file)
     measurement = describe_measurement(model.measurement)["name"]
     _refuse_for_measurement(given, measurement)
-    site_flags = SiteFlags(**{k: given[k] for k in vars(SiteFlags()) if k in given})
+    named = {name: given[name] for name in vars(SiteFlags()) if name in given}
+    site_flags = replace(SiteFlags(**named), variable=observed_variable(given))
     site = (
         read_scan(model, given["observed"], given.get("slice"))
         if measurement == "mri"
@@ -68,6 +76,7 @@ def run(given: Given) -> int:
         seed=given.get("seed", 0),
         average=given.get("average", 1),
         formats=given.get("format", ("png",) if completes_picture else ()),
+        map_formats=given.get("map_format", ("tiff",) if site.grid.crs else ()),
     )
     run_job(job, given.get("out_dir", Path("out")), given.get("overwrite", False))
     return 0
@@ -79,11 +88,17 @@ def _refuse_idle_flags(given: Given) -> None:
     else:
         refuse(given, ["mask", "slice"], "without --observed")
     if "points" not in given:
-        refuse(given, ["value_column", "drop_outside"], "without --points")
+        refuse(given, ["columns", "value_column", "codes", "drop_outside"], "without --points")
     elif "grid" not in given:
         raise InputError("--points needs --grid NX,NY, the number of cells along x and y.")
+    if not given.keys() & {"points", "observed"}:
+        refuse(given, ["nodata"], "without --points or --observed")
+    if not given.keys() & {"data", "observed"}:
+        refuse(given, ["variable"], "without --data or --observed")
+    if "value" in given.get("columns", ()):
+        refuse(given, ["value_column"], "beside --columns value=…")
     if "data" not in given:
-        refuse(given, ["data_grid", "variable"], "without --data")
+        refuse(given, ["data_grid"], "without --data")
     elif given.get("average", 1) > 1:
         refuse(given, ["data"], "beside --average, since means are not compared with the data")
 
@@ -95,16 +110,26 @@ def _refuse_for_measurement(given: Given, measurement: str) -> None:
         raise InputError(f"This model was trained with --measurement {measurement}. Give {wanted}.")
 
 
+def _columns(text: str) -> dict[str, str]:
+    """A name may hold a comma, as "X, m" does, so only a comma before another key separates."""
+    pairs = (item.split("=", 1) for item in re.split(r",(?=\s*\w+\s*=)", text))
+    return {role.strip().lower(): name.strip() for role, name in pairs}
+
+
 COMMAND = Command(
     "Draw realisations that agree with known pixels, with maps and a report.",
     "pcgan sample --model runs/ti --points wells.csv --grid 250,250 --count 100 --out_dir out",
     (
         MODEL,
-        Flag("points", "FILE", "A table of wells: x, y or row, col, and a value.", existing_path),
+        Flag("points", "FILE", "A table of wells: x, y or x, z, and a value.", existing_path),
         Flag("grid", "NX,NY", "Cells along x and y. [the training size, if no wells]", pair(int)),
-        Flag("origin", "X,Y", "The grid's south-west corner. [0,0]", pair(float)),
-        Flag("cell_size", "DX,DY", "In the units of x and y. [1,1]", pair(float)),
+        Flag("origin", "X,Y", "The grid's south-west corner. [--observed's, or 0,0]", pair(float)),
+        Flag("cell_size", "DX,DY", "In the units of x and y. [--observed's, or 1,1]", pair(float)),
+        Flag("crs", "NAME", "Such as EPSG:25832, for the output files. [--observed's]"),
+        Flag("columns", "x=A,y=B,value=C", "The wells' columns, by name or number.", _columns),
         Flag("value_column", "NAME", "Which column holds the value, if several could."),
+        Flag("codes", "sand=1,shale=0", "The code of each facies name, or a file of two columns."),
+        NODATA,
         Flag("drop_outside", "", "Leave out wells that lie outside the grid."),
         Flag(
             "observed",
@@ -122,9 +147,15 @@ COMMAND = Command(
         Flag(
             "format",
             "NAMES",
-            "Also write each realisation as gslib, tiff or png. Commas separate several. "
+            "Also write each realisation as gslib, tiff, asc or png. Commas separate several. "
             "[png for a completed picture]",
-            lambda text: tuple(text.lower().split(",")),
+            several(str.lower),
+        ),
+        Flag(
+            "map_format",
+            "NAMES",
+            "Also write just the maps as gslib, tiff or asc. [tiff if the grid has a CRS]",
+            several(str.lower),
         ),
         Flag("data", "PATH", "The training image, for the report. [the run's]", existing_path),
         Flag("data_grid", "NX,NY", "Its size, if its GSLIB header lacks it.", pair(int)),

@@ -42,6 +42,11 @@ def load_backend(onednn: bool = True) -> None:
     logging.getLogger("tensorflow").addFilter(lambda note: "retracing" not in str(note.msg))
 
 
+def observed_variable(given: Given) -> str | None:
+    """--variable is for the file of --data if there is one, and else for that of --observed."""
+    return None if "data" in given else given.get("variable")
+
+
 def check_inputs(model: Path, given: Given) -> None:
     """Refuses damaged and oversized files, without the seconds that the back end takes to load."""
     from keras_pcgan.sampling.archive import read_description
@@ -54,7 +59,7 @@ def check_inputs(model: Path, given: Given) -> None:
         from keras_pcgan.formats.pictures import check_picture_header
 
         if "observed" in given:
-            check_ahead(given["observed"], given.get("grid"))
+            check_ahead(given["observed"], given.get("grid"), observed_variable(given))
         if "mask" in given:
             check_picture_header(given["mask"])
         if "data" in given:

@@ -1,12 +1,10 @@
 """`pcgan sweep`."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from keras_pcgan.cli import train
-from keras_pcgan.cli.command import OVERWRITE, Command, Flag, Given, path
+from keras_pcgan.cli.command import OVERWRITE, Command, Flag, Given, path, several
 from keras_pcgan.cli.evaluate import COUNT, EXTRACTOR
 from keras_pcgan.errors import DivergenceError, check_integer
 from keras_pcgan.sweeps.runs import Run, plan_runs
@@ -75,10 +73,6 @@ def _train_and_evaluate(run: Run, overwrite: bool) -> int:
     return 0
 
 
-def _listed(convert: Callable[[str], Any]) -> Callable[[str], tuple]:
-    return lambda text: tuple(map(convert, text.split(",")))
-
-
 COMMAND = Command(
     "Train and evaluate over λ and seeds, beside the GAN and CGAN baselines.",
     "pcgan sweep --dataset fashion_mnist --lambdas 0.1,1,10 --seeds 0,1,2 --epochs 5",
@@ -87,13 +81,13 @@ COMMAND = Command(
             "lambdas",
             "A,B,...",
             "The weights of the constraint term. [0.1,1,10,100]",
-            _listed(float),
+            several(float),
         ),
         Flag(
             "seeds",
             "A,B,...",
             "Each λ and each baseline trains once with each. [0,1,2]",
-            _listed(int),
+            several(int),
         ),
         Flag("out_dir", "DIR", "Gets the runs, results.csv and report.html. [sweep]", path),
         OVERWRITE,

@@ -34,7 +34,7 @@ class Request:
     measurement: str | None = None
     coils: int | None = None
     acceleration: float | None = None
-    cell_size: tuple[float, float] | None = None
+    cell_size: tuple[float, ...] | None = None
     nodata: tuple[float, ...] | None = None
 
     def refuse(self, flags: tuple[str, ...], source: str) -> None:

@@ -69,6 +69,8 @@ def _like_training(request: Request, model: Model) -> Request:
     size, codec = model.provenance.image_size, model.codec
     side = size[0] if size and size[0] == size[1] and request.data.is_dir() else None
     request = replace(request, kind=codec.kind, image_size=side)
+    if request.data and request.data.is_file():  # The cell size is part of an image's fingerprint.
+        request = replace(request, cell_size=model.provenance.cell_size)
     if isinstance(codec, Coils):
         return replace(
             request, measurement="mri", coils=codec.coils, acceleration=codec.acceleration

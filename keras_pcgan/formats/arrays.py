@@ -1,5 +1,6 @@
 """Reading grids from binary files: NumPy's, MATLAB's, TIFFs and pictures."""
 
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -26,13 +27,14 @@ def read_npy(path: Path, variable: str | None) -> Raster:
 
 
 def read_npz(path: Path, variable: str | None) -> Raster:
-    with decoding(path, "an NPZ archive of numbers"), np.lib.npyio.NpzFile(path) as archive:
+    with decoding(path, "an NPZ archive of numbers"), zipfile.ZipFile(path) as archive:
         shapes = {}
-        for name in archive.files:
-            with archive.zip.open(f"{name}.npy") as member:
+        for name in archive.namelist():
+            with archive.open(name) as member:
                 np.lib.format.read_magic(member)
-                shapes[name] = np.lib.format.read_array_header_1_0(member)[0]
-        return as_raster(archive[_choose_array(path, shapes, variable)], path)
+                shapes[name.removesuffix(".npy")] = np.lib.format.read_array_header_1_0(member)[0]
+        with archive.open(f"{_choose_array(path, shapes, variable)}.npy") as member:
+            return as_raster(np.lib.format.read_array(member), path)
 
 
 def read_mat(path: Path, variable: str | None) -> Raster:

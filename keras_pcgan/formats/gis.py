@@ -152,7 +152,7 @@ def _read(path: Path, file: DatasetReader, variable: str | None) -> Raster:
         values = values * scales + offsets
     raster = Raster(
         # A colour is missing only if all its bands are, since pure red holds a no-data value of 0.
-        blank(values, np.ma.getmaskarray(stored).all(axis=0)[..., None]),
+        blank(values, np.moveaxis(np.ma.getmaskarray(stored).all(axis=0, keepdims=True), 0, -1)),
         is_picture=values.dtype == np.uint8 and ColorInterp.palette not in file.colorinterp,
         lossy="JPEG" in file.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", ""),
     )

@@ -71,7 +71,8 @@ def read_matrix(
     if ends_blank and not has_blanks:
         values = values[:, :-1]
     _refuse_bare_labels(path, values, start + 1)
-    return Raster(values[..., None], open_ended=has_blanks and (ends_blank or blanks[-1].all()))
+    open_ended = bool(has_blanks and (ends_blank or blanks[-1].all()))
+    return Raster(values[..., None], open_ended=open_ended)
 
 
 def _find_start(path: Path, lines: list[str], separator: str, width: int) -> tuple[int, list[str]]:

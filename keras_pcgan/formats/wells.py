@@ -57,7 +57,7 @@ def read_wells(
     found = replace(found, chosen=found.chosen | {"value": value_columns[0]})
     positions = found.positions(grid, measured)
     indices = _locate(table, measured, positions)
-    inside = ((indices >= 0) & (indices < grid.array_shape)).all(axis=1)
+    inside = np.logical_and.reduce((indices >= 0) & (indices < grid.array_shape), axis=1)
     if not inside.all() and not drop_outside:
         raise _outside_error(table, measured, positions, inside)
 

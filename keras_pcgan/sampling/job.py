@@ -3,7 +3,7 @@
 import itertools
 import math
 import shutil
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +42,7 @@ class Job:
     seed: int
     average: int
     formats: tuple[str, ...]
+    map_formats: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -66,6 +67,8 @@ def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> None:
     job.model.check_draws(job.count, job.seed, job.average)
     for name in job.formats:
         check_format(name, codec.domain, picture=codec.kind == "picture")
+    for name in job.map_formats:  # Maps hold fractions, whatever the model draws.
+        check_format(name, Domain(0, 1, codec.domain.channels if codec.kind != "mri" else 1))
     _check_room(out_dir, 4 * math.prod(job.shape))
     say(*job.notes)
     with replacing_outputs(out_dir, (SAMPLES, REPORT), overwrite=overwrite) as (folder, summary):
@@ -79,6 +82,7 @@ def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> None:
             write_report(folder, _sample_set(job, Stored(folder / SAMPLES), maps, facts))
         summary |= {"model": job.name, "count": job.count, "seed": job.seed, "average": job.average}
         summary |= {"honoured_before_put_back": honoured, "notes": job.notes}
+        summary |= {"grid": asdict(job.site.grid)}
     say(
         *(f"{label}: {text}" for label, text in facts.items()),
         f"Wrote {out_dir / SAMPLES}, maps and pictures. Open {out_dir / REPORT}.",
@@ -125,10 +129,10 @@ def _write_realisations(job: Job, folder: Path) -> None:
         (folder / name).mkdir(exist_ok=True)
         for index in tqdm(range(job.count), name, unit="sample", leave=False, disable=None):
             # A new memory map each time lets go of what has been read.
-            for plane, grid in enumerate(_planes(np.load(folder / SAMPLES, mmap_mode="r")[index])):
+            for plane, image in enumerate(_planes(np.load(folder / SAMPLES, mmap_mode="r")[index])):
                 stem = f"realisation_{_numbered(index, job.count)}{_slice_name(job, plane)}"
                 domain = job.model.codec.domain
-                write_grid(folder / name / stem, grid, name, job.site.geometry, domain)
+                write_grid(folder / name / stem, image, name, job.site.grid, domain)
 
 
 def _write_maps(job: Job, folder: Path) -> dict[str, np.ndarray]:
@@ -138,10 +142,10 @@ def _write_maps(job: Job, folder: Path) -> dict[str, np.ndarray]:
     for file in write_summary_maps(Stored(folder / SAMPLES), codes, folder / "maps"):
         values = np.load(file, mmap_mode="r")
         shown[file.stem] = np.array(values if isinstance(job.site, ScanSite) else thinned(values))
-        for name in set(job.formats) - {"png"}:
-            for plane, grid in enumerate(_planes(values)):
+        for name in {*job.formats, *job.map_formats} - {"png"}:
+            for plane, image in enumerate(_planes(values)):
                 stem = file.with_name(file.stem + _slice_name(job, plane))
-                write_grid(stem, grid, name, job.site.geometry, Domain(grid.min(), grid.max()))
+                write_grid(stem, image, name, job.site.grid, Domain(image.min(), image.max()))
     return shown
 
 
@@ -160,12 +164,12 @@ def _numbered(index: int, count: int) -> str:
 
 
 def _facts(job: Job, honoured: float | None) -> dict[str, str]:
-    geometry, step = job.site.geometry, job.model.provenance.step
+    step = job.model.provenance.step
     slices = f" in {len(job.site.observed):,} slice(s)" if job.site.observed.ndim == 4 else ""
-    cells = f"{geometry.nx} × {geometry.ny} cells{slices}"
     facts = {
         "Model": job.name + (f", at step {step:,}" if step else ""),
-        "Realisations": f"{job.count:,} of {cells}, seed {job.seed}",
+        "Realisations": f"{job.count:,}{slices}, seed {job.seed}",
+        "Grid": job.site.grid.describe(),
     }
     if honoured is not None:
         within = "" if job.model.codec.domain.codes else f", within {TOLERANCE:.0%} of the range"
@@ -186,7 +190,7 @@ def _sample_set(
         kind=model.codec.kind,
         codes=model.codec.domain.codes,
         maps=maps,
-        geometry=job.site.geometry,
+        grid=job.site.grid,
         facts=facts,
         notes=job.notes,
         training_image=reference[0] if reference is not None and is_one_image else None,

@@ -37,16 +37,24 @@ MAX_CELLS_NORMALISED = 2048**2
 
 @dataclass(frozen=True)
 class Provenance:
-    """What a generator was trained on. Pairs are (x, y): (width, height), (left-right, up-down)."""
+    """What a generator was trained on.
+
+    `image_size`, `cell_size`, `origin` and `axes` are as in a `Grid`, x first. `mirrors` says
+    whether training flipped images left-right, and up-down. `picture_range` holds the values of
+    black and white in training pictures that were scaled to 8 bits.
+    """
 
     image_size: tuple[int, int] | None = None
-    cell_size: tuple[float, float] | None = None
+    cell_size: tuple[float, ...] | None = None
     mirrors: tuple[bool, bool] = (False, False)
     step: int | None = None
     objective: str | None = None
     posterior: bool = False
     dataset: str | None = None
     data_fingerprint: str | None = None
+    origin: tuple[float, ...] | None = None
+    axes: str = "xy"
+    picture_range: tuple[float, float] | None = None
 
 
 class Model:

@@ -1,6 +1,7 @@
 """The training data that a report compares realisations with."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from keras_pcgan.data.datasets import Request, open_source
 from keras_pcgan.data.sources import TrainingImage
 from keras_pcgan.errors import InputError
+from keras_pcgan.grid import Grid
 from keras_pcgan.sampling.locate import EXAMPLES_FILE, GENERATOR_FILE
 from keras_pcgan.sampling.model import Model
 
@@ -42,8 +44,8 @@ def kept_examples(model: Model, file: Path) -> np.ndarray | None:
 
 
 def as_training_image(model: Model, values: np.ndarray) -> TrainingImage:
-    codec = model.codec
-    return TrainingImage(values, codec.kind, codec.domain.codes, (), model.provenance.cell_size)
+    place = replace(Grid.of(values), spacing=model.provenance.cell_size or ())
+    return TrainingImage(values, model.codec.kind, model.codec.domain.codes, place=place)
 
 
 def check_like_training_data(model: Model, examples: np.ndarray, name: object) -> None:

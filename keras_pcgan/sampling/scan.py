@@ -10,7 +10,7 @@ from keras_pcgan import kspace, noise
 from keras_pcgan.codecs import Coils
 from keras_pcgan.errors import InputError, check_integer
 from keras_pcgan.formats.fastmri import Scan, open_scan
-from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.grid import Grid
 from keras_pcgan.measurements import Mri
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.site import Site
@@ -54,7 +54,7 @@ def read_scan(model: Model, path: Path, chosen: int | None) -> ScanSite:
         if truth is not None:
             truth[place] = kspace.combined(values)
     return ScanSite(
-        Geometry(width, height),
+        Grid((width, height)),
         observed if chosen is None else observed[0],
         _notes(scan, height, columns),
         slices=slices,

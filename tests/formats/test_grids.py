@@ -222,7 +222,7 @@ def test_one_of_several_arrays_is_chosen_by_name(tmp_path, save):
         path := tmp_path / ("a.npz" if save is np.savez else "a.mat"), a=-NORTH_UP, ti=NORTH_UP, n=3
     )
     assert_holds(read_grid(path, variable="TI"), NORTH_UP)
-    with pytest.raises(InputError, match="2 arrays.*--variable"):
+    with pytest.raises(InputError, match=r"2 arrays.*--variable"):
         read_grid(path)
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import Domain
-from keras_pcgan.grid import Grid
 from keras_pcgan.formats.wells import read_wells
+from keras_pcgan.grid import Grid
 
 GRID = Grid((4, 3))
 FACIES = Domain(0, 1, codes=(0, 1))

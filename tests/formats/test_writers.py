@@ -9,9 +9,9 @@ from hypothesis.extra.numpy import arrays
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import Domain
-from keras_pcgan.grid import Grid
 from keras_pcgan.formats.grids import read_grid, read_raster
 from keras_pcgan.formats.writers import check_format, write_grid
+from keras_pcgan.grid import Grid
 
 GRID = Grid((3, 2), (562_000.5, 6_225_400.0), (50.0, 25.0))
 LAYOUT = np.array([[0, 1, 1], [2, 0, 1]])[..., None]
@@ -44,7 +44,9 @@ def test_facies_read_back_the_same(tmp_path, name, codes):
 def test_continuous_values_read_back_the_same(tmp_path_factory, name, channels, data):
     values = data.draw(arrays(np.float32, (2, 3, channels), elements=st.floats(-9, 1e6, width=32)))
     stem = tmp_path_factory.getbasetemp() / "continuous"
-    raster = read_raster(write_grid(stem, values, name, GRID, Domain(-9, 1e6, channels)), None, None)
+    raster = read_raster(
+        write_grid(stem, values, name, GRID, Domain(-9, 1e6, channels)), None, None
+    )
     np.testing.assert_array_equal(raster.values.astype(np.float32), values)
 
 

@@ -4,12 +4,12 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from keras_pcgan.formats.geometry import Geometry
 from matplotlib.colors import to_rgb
 from PIL import Image
 from scipy.spatial.distance import pdist
 from skimage.color import rgb2lab
 
-from keras_pcgan.formats.geometry import Geometry
 from keras_pcgan.metrics.maps import summary_maps
 from keras_pcgan.report.colours import FACIES_COLOURS
 from keras_pcgan.report.panels.pictures import draw_realisations

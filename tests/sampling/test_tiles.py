@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from keras import layers
 
 from keras_pcgan import Model, export
-from keras_pcgan.formats.geometry import Geometry
+from keras_pcgan.grid import Grid
 from keras_pcgan.networks import GENERATORS
 from keras_pcgan.sampling import job, tiles
 from keras_pcgan.sampling.site import Site
@@ -63,7 +63,7 @@ def test_python_the_command_and_the_export_agree_in_tiles(monkeypatch, tmp_path)
     np.testing.assert_allclose(model.sample(observed, 2, average=3), means, atol=1e-6)
 
     monkeypatch.setattr(job, "write_report", lambda *_: None)
-    site = Site(Geometry(75, 131, (0, 0), (1, 1)), observed)
+    site = Site(Grid((75, 131)), observed)
     job.run_job(job.Job(model, "tiled", site, None, 3, 0, 1, ()), tmp_path / "out")
     np.testing.assert_allclose(np.load(tmp_path / "out/samples.npy"), whole, atol=1e-6)
 

@@ -168,10 +168,10 @@ def _lag_charts(
     """One chart for each axis. Those of a named facies are small, since there are many."""
     label = "Semivariance" if measure is variogram else "Probability"
     name, size = (f"Facies {facies} along", QUARTER) if facies else ("Along", HALF)
-    dx, dy = sample_set.geometry.cell_size
+    (dx, dy), (across, up) = sample_set.grid.spacing, sample_set.grid.axis_labels
     unit = "cells" if dx == dy == 1 else "map units"
     charts = []
-    for axis, direction, step in (2, "x (west–east)", dx), (1, "y (south–north)", dy):
+    for axis, direction, step in (2, across, dx), (1, up, dy):
         lags = choose_lags(fields.generated.shape[axis])
         if len(lags) > 1:
             curves = fields.apply(measure, axis, lags)
