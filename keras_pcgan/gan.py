@@ -10,7 +10,7 @@ from keras import ops
 
 from keras_pcgan import backend, noise
 from keras_pcgan.backend import Tensor
-from keras_pcgan.checks import check_discriminator, checked_batch
+from keras_pcgan.checks import check_discriminator, checked_batch, checked_images
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.latent import Latent
 from keras_pcgan.measurements import (
@@ -35,6 +35,15 @@ def authors_adam(learning_rate: float = 2e-4, **options: Any) -> keras.Optimizer
     return keras.optimizers.Adam(learning_rate, beta_1=0.5, **options)
 
 
+def _with_loss_scaling(optimizer: keras.Optimizer) -> keras.Optimizer:
+    is_scaled = isinstance(optimizer, keras.optimizers.LossScaleOptimizer)
+    return optimizer if is_scaled else keras.optimizers.LossScaleOptimizer(optimizer)
+
+
+def _uses_float16(layer: keras.Layer) -> bool:
+    return layer.compute_dtype == "float16" or any(map(_uses_float16, getattr(layer, "layers", ())))
+
+
 @keras.saving.register_keras_serializable("keras_pcgan")
 class PCGAN(keras.Model):
     """A generator and a discriminator that train together under `compile` and `fit`.
@@ -54,7 +63,8 @@ class PCGAN(keras.Model):
         game_weight: the weight of the generator's adversarial loss, if not the objective's own.
         pack: PacGAN's degree.
         input_noise: the deviation of the Gaussian noise on the discriminator's images.
-        z_law: "uniform", in [−1, 1], or "normal".
+        z_law: "uniform", in [−1, 1], or "normal". By default, the law that a loaded or trained
+            generator has learnt on, and otherwise uniform.
         seed: with the step and the place in the batch, it decides every random number.
     """
 
@@ -72,7 +82,7 @@ class PCGAN(keras.Model):
         game_weight: float | None = None,
         pack: int = 1,
         input_noise: float = 0.0,
-        z_law: str = "uniform",
+        z_law: str | None = None,
         seed: int = 0,
         **kwargs: Any,
     ) -> None:
@@ -111,13 +121,19 @@ class PCGAN(keras.Model):
         self,
         generator_optimizer: keras.Optimizer | None = None,
         discriminator_optimizer: keras.Optimizer | None = None,
+        auto_scale_loss: bool = True,
         **kwargs: Any,
     ) -> None:
-        """Each optimiser defaults to `authors_adam()`. Callbacks see the generator's."""
-        super().compile(optimizer=generator_optimizer or authors_adam(), **kwargs)
-        self.discriminator_optimizer = keras.optimizers.get(
-            discriminator_optimizer or authors_adam()
-        )
+        """Each optimiser defaults to `authors_adam()`. Callbacks see the generator's.
+
+        If a layer computes in float16, `auto_scale_loss` wraps both in a `LossScaleOptimizer`.
+        """
+        given = (generator_optimizer, discriminator_optimizer)
+        optimizers = [keras.optimizers.get(each or authors_adam()) for each in given]
+        if auto_scale_loss and _uses_float16(self):
+            optimizers = list(map(_with_loss_scaling, optimizers))
+        super().compile(optimizer=optimizers[0], auto_scale_loss=False, **kwargs)
+        self.discriminator_optimizer = optimizers[1]
         self.generator_optimizer.build(self.generator.trainable_weights)
         self.discriminator_optimizer.build(self.discriminator.trainable_weights)
 
@@ -148,19 +164,27 @@ class PCGAN(keras.Model):
             DISCRIMINATOR: self.discriminator_optimizer,
             GENERATOR: self.generator_optimizer,
         }
-        logs, gradients = backend.weight_gradients(
-            lambda: self._play(players, x, y, keys),
+        # Small gradients vanish in float16, so an optimiser may ask for a multiple of its loss.
+        scales = {name: optimizers[name].scale_loss(1.0) for name in players}
+
+        def scaled_losses() -> dict[str, Any]:
+            logs = self._play(players, x, y, keys)
+            return {"logs": logs, **{name: scales[name] * logs[name] for name in players}}
+
+        results, gradients = backend.weight_gradients(
+            scaled_losses,
             {name: weights[name] for name in players},
             reads=self.variables,
             updates=super().non_trainable_variables,
         )
+        logs = results["logs"]
         shown = logs.pop("shown")
         if DISCRIMINATOR in players and self.objective.penalty:
             gradients[DISCRIMINATOR] = self._penalised(gradients[DISCRIMINATOR], shown, keys)
         _, replicas = backend.replica()
         for name in players:  # An optimiser adds up the replicas' gradients.
             shares = [g / replicas for g in gradients[name]] if replicas > 1 else gradients[name]
-            optimizers[name].apply(shares, weights[name])
+            backend.apply_gradients(optimizers[name], shares, weights[name])
         return logs
 
     def _play(self, players: Sequence[str], x: Tensor, y: Tensor, keys: Tensor) -> dict[str, Any]:
@@ -216,10 +240,11 @@ class PCGAN(keras.Model):
         penalty, keys = self.objective.penalty, noise.fold(keys, _PENALTY)
         assert penalty
         judge = partial(self._judge, y=shown.y)
+        scale = self.discriminator_optimizer.scale_loss(1.0)
 
         def with_penalty() -> list[Tensor]:
             _, extra = backend.weight_gradients(
-                lambda: {"penalty": ops.mean(penalty(judge, shown.real, shown.fake, keys))},
+                lambda: {"penalty": scale * ops.mean(penalty(judge, shown.real, shown.fake, keys))},
                 {"penalty": self.discriminator.trainable_weights},
                 reads=self.discriminator.variables,
             )
@@ -238,23 +263,46 @@ class PCGAN(keras.Model):
     # The rest is what Keras asks of a model.
 
     def call(self, inputs: Sequence[Tensor], training: bool = False) -> Tensor:
-        """G(y, z)."""
-        return self.generator(list(inputs), training=training)
+        """G(y, z) for the `inputs` [y, z]. `predict` runs this."""
+        if not isinstance(inputs, Sequence) or len(inputs) != 2:
+            raise InputError(
+                "A PCGAN takes [y, z]: the maps of known pixels, and the noise. To have z drawn "
+                "for you, use keras_pcgan.Model(gan.generator).sample(observed, count)."
+            )
+        shape = self.generator.inputs[0].shape
+        y = checked_images(inputs[0], shape, "y", self.measurement.pixelwise)
+        z = self.latent.checked(ops.cast(inputs[1], "float32"), y)
+        generate = partial(self.latent.generate, self.generator, training=training)
+        return backend.with_xla(self, generate)(y, z)
+
+    def make_train_function(self, force: bool = False) -> Any:
+        with backend.without_xla(self):
+            return super().make_train_function(force)
+
+    def make_test_function(self, force: bool = False) -> Any:
+        with backend.without_xla(self):
+            return super().make_test_function(force)
+
+    def make_predict_function(self, force: bool = False) -> Any:
+        with backend.without_xla(self):
+            return super().make_predict_function(force)
 
     @backend.fit_step
     def train_step(self, data: Any) -> dict[str, Tensor]:
-        return self._averaged(self.step(*self._checked(data)))
+        return self._averaged(backend.with_xla(self, self.step)(*self._checked(data)))
 
     @backend.fit_step
     def test_step(self, data: Any) -> dict[str, Tensor]:
+        return self._averaged(backend.with_xla(self, self._test_losses)(*self._checked(data)))
+
+    def _test_losses(self, x: Tensor, maps: Sequence[Tensor]) -> dict[str, Tensor]:
         """The generator's losses that need no discriminator."""
-        x, maps = self._checked(data)
         keys = self._keys(x, 0)
         y = maps[0] if maps else self.measurement.draw(x, noise.fold(keys, _MAP))
         samples = self._generate(y, keys, self.objective.samples, training=False)
         losses = self._generator_losses(0.0, samples, x, y)
         del losses[GENERATOR]
-        return self._averaged(losses)
+        return losses
 
     def _checked(self, data: Any) -> tuple[Tensor, Sequence[Tensor]]:
         return checked_batch(data, self.generator.inputs[0].shape, self.measurement.pixelwise)

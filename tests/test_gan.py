@@ -6,9 +6,10 @@ import tiny
 from keras import layers
 from scipy.special import expit
 
-from keras_pcgan import PCGAN, InputError
+from keras_pcgan import PCGAN, InputError, Model, load
 from keras_pcgan.measurements import Pixels
 from keras_pcgan.objectives import OBJECTIVES, GradientPenalty, Objective, Options
+from keras_pcgan.objectives.adversarial import Game
 
 RATE = 0.1
 X = np.float32([[0.5, -0.25], [-1.0, 0.75], [0.2, 0.1]]).reshape(3, 1, 2, 1)
@@ -203,3 +204,60 @@ def test_unfit_networks_and_unknown_names_are_refused():
     ]:
         with pytest.raises(InputError, match=message):
             PCGAN(tiny.generator(), discriminator, **options)
+
+
+@pytest.mark.parametrize("is_global", [True, False])
+def test_a_step_in_float16_is_that_of_float32(is_global, request):
+    """The losses are so small that, without scaling, their gradients would be 0 in float16."""
+    request.addfinalizer(lambda: keras.config.set_dtype_policy("float32"))
+    tiny_game = Game(*(lambda real, fake: 1e-8 * keras.ops.mean(fake, axis=-1),) * 2)
+    objective = Objective(tiny_game, penalty=GradientPenalty(gamma=1e-8, interval=1))
+    steps = []
+    for policy in "float32", "mixed_float16":
+        keras.config.set_dtype_policy(policy)
+        networks = linear_gan("gan", [0.3, -0.8])
+        keras.config.set_dtype_policy(policy if is_global else "float32")
+        gan = PCGAN(networks.generator, networks.discriminator, objective)
+        gan.compile(keras.optimizers.SGD(1e7), keras.optimizers.SGD(1e7))
+        before = flat_weights(gan)
+        logs = gan.fit(X, Y, verbose=0).history
+        steps.append(flat_weights(gan) - before)
+        assert abs(logs["loss"][0]) < 1e-7
+    assert np.abs(steps[0]).min() > 0.005
+    np.testing.assert_allclose(steps[1], steps[0], rtol=0.01)
+
+
+def test_under_xla_images_in_0_to_255_are_refused_before_they_change_a_weight():
+    gan, plain = (linear_gan("pixelwise", [0.3, -0.8]) for _ in range(2))
+    gan.compile(keras.optimizers.SGD(RATE), keras.optimizers.SGD(RATE), jit_compile=True)
+    before = flat_weights(gan)
+    for run in gan.fit, gan.evaluate, lambda y, z, verbose: gan.predict([y, z], verbose=verbose):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="0-255"):
+            run(127.5 * (X + 1), Y, verbose=0)
+    np.testing.assert_array_equal(flat_weights(gan), before)
+
+    for model in gan, plain:
+        model.train_on_batch(X, Y)
+    np.testing.assert_allclose(flat_weights(gan), flat_weights(plain), atol=1e-6)
+    graph = tf.function(gan.train_step, autograph=False).get_concrete_function((X, Y)).graph
+    assert gan.jit_compile and "_XlaMustCompile" in str(graph.as_graph_def())
+
+
+def test_a_generator_keeps_the_law_of_z_that_it_learnt_on(tmp_path):
+    generator, file = tiny_gan(z_law="normal").generator, tmp_path / "generator.keras"
+    Model(generator).save(file)
+    for loaded in load(file).generator, keras.saving.load_model(file):
+        assert PCGAN(loaded, tiny.discriminator()).latent.law == "normal"
+        assert PCGAN(loaded, tiny.discriminator(), z_law="uniform").latent.law == "uniform"
+        assert Model(loaded).latent.law == "uniform"
+    assert PCGAN(load("subsurface").generator, tiny.discriminator()).latent.law == "normal"
+
+
+def test_predict_runs_the_generator_and_says_what_it_takes():
+    gan, z = tiny_gan(), np.concatenate([IMAGES, -IMAGES], axis=-1)
+    expected = gan.generator([IMAGES, z])
+    np.testing.assert_allclose(gan.predict([IMAGES, z], 8, verbose=0), expected, atol=1e-6)
+    with pytest.raises(InputError, match=r"takes \[y, z\].*\.sample"):
+        gan.predict(IMAGES, verbose=0)
+    with pytest.raises(InputError, match="z must have the shape"):
+        tiny_gan().predict([IMAGES, IMAGES], verbose=0)

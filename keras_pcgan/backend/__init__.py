@@ -20,6 +20,7 @@ else:
 __all__ = ["Tensor"]
 
 Team = _chosen.Team
+apply_gradients = _chosen.apply_gradients
 checked = _chosen.checked
 compiled = _chosen.compiled
 fit_step = _chosen.fit_step
@@ -27,3 +28,5 @@ gpu_capability = _chosen.gpu_capability
 input_gradient = _chosen.input_gradient
 replica = _chosen.replica
 weight_gradients = _chosen.weight_gradients
+with_xla = _chosen.with_xla
+without_xla = _chosen.without_xla

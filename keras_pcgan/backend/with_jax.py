@@ -5,8 +5,9 @@ JAX wants pure functions, so variables are passed through Keras's `StatelessScop
 
 import os
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial, wraps
+from itertools import chain
 from typing import Any
 
 import jax
@@ -56,6 +57,15 @@ def weight_gradients(
     }
 
 
+def apply_gradients(
+    optimizer: keras.Optimizer, gradients: list[Tensor], weights: Variables
+) -> None:
+    # A `LossScaleOptimizer` assigns inside a condition, which JAX allows only in this form.
+    updated = optimizer.stateless_apply(_values(optimizer.variables), gradients, _values(weights))
+    for variable, value in zip([*weights, *optimizer.variables], chain(*updated), strict=True):
+        variable.assign(value)
+
+
 def input_gradient(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Tensor, Tensor]:
     result, pull_back = jax.vjp(function, x)
     return result, pull_back(jax.numpy.ones_like(result))[0]
@@ -78,6 +88,14 @@ def checked(value: Tensor, condition: Tensor, message: str) -> Tensor:
     else:
         check(condition)
     return value
+
+
+def without_xla(model: keras.Model) -> AbstractContextManager[None]:
+    return nullcontext()  # JAX keeps the callbacks of `checked` when it compiles.
+
+
+def with_xla(model: keras.Model, function: Callable[..., Any]) -> Callable[..., Any]:
+    return function
 
 
 def fit_step(step: Callable[[Any, Any], Named]) -> Callable[..., Any]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -32,6 +33,12 @@ def weight_gradients(
         name: tape.gradient(results[name], group, unconnected_gradients=zero)
         for name, group in values.items()
     }
+
+
+def apply_gradients(
+    optimizer: keras.Optimizer, gradients: list[Tensor], weights: Variables
+) -> None:
+    optimizer.apply(gradients, weights)
 
 
 def input_gradient(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Tensor, Tensor]:
@@ -61,6 +68,26 @@ def checked(value: Tensor, condition: Tensor, message: str) -> Tensor:
         return value
     with tf.control_dependencies([tf.debugging.Assert(condition, [message])]):
         return tf.identity(value)
+
+
+@contextmanager
+def without_xla(model: keras.Model) -> Iterator[None]:
+    """The functions that Keras makes for `model` meanwhile are not compiled by XLA.
+
+    XLA would drop the assertions of `checked`. A step passes the rest of its work to `with_xla`.
+    """
+    wanted, model.jit_compile = model.jit_compile, False
+    try:
+        yield
+    finally:
+        model.jit_compile = wanted
+
+
+def with_xla(model: keras.Model, function: Callable[..., Any]) -> Callable[..., Any]:
+    """Inside a graph, XLA compiles `function` if the `jit_compile` of `model` asks for that."""
+    if model.jit_compile and not tf.executing_eagerly():
+        return tf.function(function, autograph=False, jit_compile=True)
+    return function
 
 
 def fit_step(step: Callable[[Any, Any], Named]) -> Callable[..., Any]:

@@ -20,6 +20,8 @@ from keras_pcgan.features.weights import cached_weights
 
 _REPOSITORY = "timm/vgg16.tv_in1k"
 _FILE = "model.safetensors"
+# Scores compare only under the same weights, so a later upload must not change them.
+_REVISION = "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"
 # The places of the convolutions among PyTorch's layers.
 _PLACES = (0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28)
 # ImageNet's colours, for images in [−1, 1].
@@ -88,15 +90,17 @@ def published_file() -> Path:
     if by_hand.exists():
         return by_hand
     try:
-        if isinstance(cached := hub.try_to_load_from_cache(_REPOSITORY, _FILE), str):
+        cached = hub.try_to_load_from_cache(_REPOSITORY, _FILE, revision=_REVISION)
+        if isinstance(cached, str):
             return Path(cached)
         # One try first, because without a network the download itself retries for minutes.
-        hub.get_hf_file_metadata(hub.hf_hub_url(_REPOSITORY, _FILE), timeout=SECONDS_TO_ANSWER)
-        return Path(hub.hf_hub_download(_REPOSITORY, _FILE))
+        url = hub.hf_hub_url(_REPOSITORY, _FILE, revision=_REVISION)
+        hub.get_hf_file_metadata(url, timeout=SECONDS_TO_ANSWER)
+        return Path(hub.hf_hub_download(_REPOSITORY, _FILE, revision=_REVISION))
     except Exception as error:  # The errors of the hub's HTTP client share no base with OSError.
         raise InputError(
             f"Could not download VGG-16: {error}. Download and save\n"
-            f"  https://huggingface.co/{_REPOSITORY}/resolve/main/{_FILE}\n    as {by_hand}"
+            f"  https://huggingface.co/{_REPOSITORY}/resolve/{_REVISION}/{_FILE}\n    as {by_hand}"
         ) from error
 
 

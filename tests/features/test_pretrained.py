@@ -61,8 +61,17 @@ def test_vgg_tells_textures_apart_and_needs_no_network_again(published_file, mon
     assert open_extractor("vgg16", None).key == extractor.key
 
 
+def test_every_request_to_the_hub_names_one_commit(empty_cache, monkeypatch):
+    asked = []
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_, revision: asked.append(revision))
+    monkeypatch.setattr(hub, "get_hf_file_metadata", lambda url, timeout: asked.append(url))
+    monkeypatch.setattr(hub, "hf_hub_download", lambda *_, revision: revision)
+    commit = vgg16.published_file().name
+    assert len(commit) == 40 and [commit in request for request in asked] == [True, True]
+
+
 def test_a_failed_download_says_what_to_put_where(empty_cache, monkeypatch):
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *file: None)
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *file, revision: None)
     monkeypatch.setattr(hub, "get_hf_file_metadata", offline)
     by_hand = empty_cache / "downloads" / "vgg16.safetensors"
     with pytest.raises(InputError, match=r"timm/vgg16\.tv_in1k") as caught:

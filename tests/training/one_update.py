@@ -40,11 +40,12 @@ def updated(picture, objective):
 
 
 def fitted():
-    """Two steps of `fit`, the second of which needs the state of both optimisers."""
+    """Two steps of `fit`. The second needs both optimisers' state, and a changed loss scale."""
     critic, rng = tiny_rows.discriminator((8, 8, 1), False, 1), np.random.default_rng(0)
     gan = PCGAN(tiny_rows.generator(1, 1), critic)
     gan.set_weights([rng.normal(0, 0.2, weight.shape) for weight in gan.weights])
-    gan.compile(*(keras.optimizers.SGD(0.1, momentum=0.9) for _ in range(2)))
+    first, second = (keras.optimizers.SGD(0.1, momentum=0.9) for _ in range(2))
+    gan.compile(first, keras.optimizers.LossScaleOptimizer(second, dynamic_growth_steps=1))
     x = rng.uniform(-1, 1, (8, 8, 8, 1)).astype("f4")
     logs = gan.fit(x, batch_size=4, validation_data=(x,), shuffle=False, verbose=0).history
     return {"fit weights": flat_weights(gan), "fit mse": logs["mse"] + logs["val_mse"]}
