@@ -37,6 +37,19 @@ class CrossValidation:
         expected, actual = self.model.expected.mean(), self.model.actual.mean()
         return float(np.sqrt(expected / actual)) if actual else 1.0
 
+    @property
+    def gain(self) -> np.ndarray:
+        """How far the model's score is below the baseline's at each well, as a share of it."""
+        return (self.baseline.score - self.model.score) / (self.baseline.score.mean() or 1.0)
+
+    @property
+    def surprise(self) -> np.ndarray:
+        """The error that the model did not expect at each well, as a share of the baseline's.
+
+        Unlike the spread, it is small where dense wells leave little to get wrong.
+        """
+        return (self.model.actual - self.model.expected) / (self.baseline.actual.mean() or 1.0)
+
     def margin(self, values: np.ndarray) -> float:
         """Two standard errors of the mean of values [P], with a block as one piece of evidence."""
         totals = np.bincount(self.block, values - values.mean())

@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import jinja2
 import numpy as np
@@ -58,6 +58,7 @@ class Verdict:
     tone: Literal["good", "unsure", "bad"]
     headline: str
     reason: str
+    figures: dict[str, Any] = field(default_factory=dict)  # What it rests on, ready for JSON.
 
 
 @dataclass(frozen=True)

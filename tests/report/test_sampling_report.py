@@ -1,5 +1,6 @@
 import io
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -13,6 +14,7 @@ from keras_pcgan.formats.geometry import Geometry
 from keras_pcgan.metrics.maps import summary_maps
 from keras_pcgan.report.colours import FACIES_COLOURS
 from keras_pcgan.report.panels.pictures import draw_realisations
+from keras_pcgan.report.panels.statistics import statistics_panels
 from keras_pcgan.report.sampling import SampleSet, write_report
 
 MARKUP = '<b>x</b> "$\\frac{$" {{ 1 }} é'
@@ -67,12 +69,16 @@ def make_set(kind, codes=None, shape=(24, 30, 1), count=6, wells=40, **changes):
 
 
 def report(folder, sample_set):
-    write_report(folder, sample_set)
+    verdicts = write_report(folder, sample_set)
     expected = {"report.html", "realisations.png", *(f"{key}.png" for key in sample_set.maps)}
     assert {path.name for path in folder.iterdir()} == expected
     page = Page(folder / "report.html")
     assert all(link.startswith(("data:", "#")) for link in page.links)
     assert "nan" not in page.text.split()
+    assert "wells" in verdicts
+    for verdict in verdicts.values():
+        assert verdict.headline in page.text and verdict.reason in page.text
+        json.dumps(asdict(verdict), allow_nan=False)
     return page
 
 
@@ -81,7 +87,7 @@ def test_a_facies_report_has_every_panel_and_keeps_text_as_text(tmp_path):
     page = report(tmp_path, make_set("facies", (-1, 0.1, 255), **texts))
     assert page.headings == [
         *("Training image", "Realisations", "Maps", "Proportions", "Variograms"),
-        *("Connectivity", "Cross-validation", "Copy check"),
+        *("Connectivity", "Tests at the wells", "Copy check"),
     ]
     assert page.texts.count(MARKUP) == 5
     assert not {"b", "script"} & set(page.tags)
@@ -90,9 +96,15 @@ def test_a_facies_report_has_every_panel_and_keeps_text_as_text(tmp_path):
 
 def test_without_training_data_or_wells_the_page_says_what_is_missing(tmp_path):
     page = report(tmp_path, make_set("continuous", wells=0, training_image=None, draw=None))
-    assert page.headings == ["Realisations", "Maps", "Histogram", "Variograms", "Cross-validation"]
+    assert page.headings == [
+        "Realisations",
+        "Maps",
+        "Histogram",
+        "Variograms",
+        "Tests at the wells",
+    ]
     assert "--data" in page.text
-    assert "needs at least 10 wells" in page.text
+    assert "The tests need 10" in page.text
 
 
 @pytest.mark.parametrize("channels", [1, 3])
@@ -117,6 +129,14 @@ def test_a_constant_field(tmp_path):
     flat = np.full((3, 24, 30, 1), 1e8, np.float32)
     sample_set = make_set("continuous", wells=0, samples=flat, maps=summary_maps(flat, None))
     assert "too plain" in report(tmp_path, replace(sample_set, training_image=flat[0])).text
+
+
+def test_the_training_images_proportions_are_those_of_every_cell():
+    image = np.zeros((50, 60, 1), np.float32)
+    image[:5] = 1  # Few windows reach the edge.
+    panel = statistics_panels(make_set("facies", (0, 1), training_image=image))[0]
+    chart = panel.galleries[0].pictures[0].content
+    assert b"90.0%" in chart and b"10.0%" in chart
 
 
 def test_row_zero_is_drawn_in_the_north_with_its_well():

@@ -57,7 +57,8 @@ def statistics_panels(sample_set: SampleSet) -> list[Panel]:
 
 def _facies_panels(sample_set: SampleSet, fields: Pair, codes: tuple[float, ...]) -> list[Panel]:
     shares = fields.apply(_proportions, codes)
-    typical = (shares.generated if shares.real is None else shares.real).mean(axis=0)
+    whole = _whole_training(sample_set, lambda stack: _proportions(stack, codes))
+    typical = shares.generated.mean(axis=0) if whole is None else whole
     variograms, connections = [], []
     for index in np.sort(np.argsort(-typical)[:MOST_FACIES]):
         name = format_code(codes[index])
@@ -71,7 +72,7 @@ def _facies_panels(sample_set: SampleSet, fields: Pair, codes: tuple[float, ...]
 
     left_out = [f"Only the {MOST_FACIES} commonest facies are drawn."] * (len(codes) > MOST_FACIES)
     return [
-        _proportions_panel(sample_set, fields, shares, codes),
+        _proportions_panel(sample_set, fields, shares, whole, codes),
         _variogram_panel(sample_set, fields, variograms, *left_out),
         Panel(
             "Connectivity",
@@ -84,26 +85,36 @@ def _facies_panels(sample_set: SampleSet, fields: Pair, codes: tuple[float, ...]
     ]
 
 
+def _whole_training(sample_set: SampleSet, measure: Callable[..., np.ndarray]) -> np.ndarray | None:
+    """Measures every cell of the training data, since windows fall mostly on its middle."""
+    training = sample_set.training
+    return None if training is None else measure(training.mean(axis=-1)[None])[0]
+
+
 def _proportions(fields: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
     counts = [[np.count_nonzero(field == np.float32(code)) for code in codes] for field in fields]
     return np.array(counts) / fields[0].size
 
 
 def _proportions_panel(
-    sample_set: SampleSet, fields: Pair, shares: Pair, codes: tuple[float, ...]
+    sample_set: SampleSet,
+    fields: Pair,
+    shares: Pair,
+    whole: np.ndarray | None,
+    codes: tuple[float, ...],
 ) -> Panel:
-    series = [(Key("Realisations", GENERATED), shares.generated)]
+    series = [(Key("Realisations", GENERATED), shares.generated.mean(axis=0), shares.generated)]
     if shares.real is not None:
-        series.append((Key(sample_set.training_name.capitalize(), REAL), shares.real))
+        series.append((Key(sample_set.training_name.capitalize(), REAL), whole, shares.real))
     if sample_set.well_count:
-        wells = sample_set.observed[sample_set.known]
-        series.append((Key("Wells", WELLS), _proportions(wells[None], codes)))
+        wells = _proportions(sample_set.observed[sample_set.known][None], codes)
+        series.append((Key("Wells", WELLS), wells[0], wells))
 
     axes = new_chart("Facies", "Proportion", WIDE)
     width = min(0.8, 0.15 * len(codes)) / len(series)
-    for index, (key, values) in enumerate(series):
+    for index, (key, heights, values) in enumerate(series):
         x = np.arange(len(codes)) + (index - (len(series) - 1) / 2) * width
-        bars = axes.bar(x, values.mean(axis=0), 0.9 * width, color=key.colour)
+        bars = axes.bar(x, heights, 0.9 * width, color=key.colour)
         axes.vlines(x, *np.percentile(values, BAND, axis=0), color="black", linewidth=1)
         if len(codes) <= 6:
             axes.bar_label(
@@ -118,8 +129,8 @@ def _proportions_panel(
         "Proportions",
         "The share of each facies. Any wells pull the realisations towards their own proportions, "
         "so they need not match the training image exactly.",
-        legend=[key for key, _ in series],
-        galleries=[Gallery([chart_picture(axes, "Means, with lines over the middle 90%")], 1)],
+        legend=[key for key, *_ in series],
+        galleries=[Gallery([chart_picture(axes, "Lines span the middle 90% of windows")], 1)],
         small_print=[_provenance(sample_set, fields)],
     )
 
@@ -128,17 +139,22 @@ def _histogram_panel(sample_set: SampleSet, fields: Pair) -> Panel:
     edges = np.histogram_bin_edges([], 32, sample_set.value_range)
 
     def histograms(stack: np.ndarray) -> np.ndarray:
-        return np.array([np.histogram(field, edges)[0] / field.size for field in stack])
+        shares = np.array([np.histogram(field, edges)[0] / field.size for field in stack])
+        return shares.repeat(2, axis=1)  # Each bin becomes a flat step.
 
     label = "Brightness" if sample_set.kind == "picture" else "Value"
     axes = new_chart(label, "Share of cells", WIDE)
-    shares = fields.apply(histograms).apply(np.repeat, 2, 1)  # Each bin becomes a flat step.
+    steps, shares = edges.repeat(2)[1:-1], fields.apply(histograms)
     legend = _legend(sample_set, fields)
     if sample_set.well_count:
         wells = sample_set.observed[sample_set.known].mean(axis=-1)
-        axes.stairs(histograms(wells[None])[0], edges, baseline=None, color=WELLS, alpha=0.6)
+        axes.plot(steps, histograms(wells[None])[0], color=WELLS, alpha=0.6, linewidth=1)
         legend.append(Key(f"{sample_set.well_name.capitalize()}s", WELLS, "line"))
-    plot_curves(axes, edges.repeat(2)[1:-1], shares.generated, shares.real)
+    if (whole := _whole_training(sample_set, histograms)) is not None and shares.real is not None:
+        band = np.percentile(shares.real, BAND, axis=0)
+        axes.fill_between(steps, *band, color=REAL, alpha=0.17, linewidth=0)
+        axes.plot(steps, whole, "--", color=REAL, linewidth=1.6)
+    plot_curves(axes, steps, shares.generated, None)
     return Panel(
         "Histogram",
         f"How often each value occurs. Any {sample_set.well_name}s pull the realisations towards "
@@ -200,7 +216,8 @@ def _provenance(sample_set: SampleSet, fields: Pair) -> str:
     )
     if fields.real is None:
         return f"{text}."
-    text += f", and {len(fields.real)} from the {sample_set.training_name}."
+    text += f", and {len(fields.real)} from the {sample_set.training_name}, whose own "
+    text += f"{'proportions count' if sample_set.categorical else 'histogram counts'} every cell."
     if (
         sample_set.training_image is not None
         and sample_set.training_image.size < 9 * height * width

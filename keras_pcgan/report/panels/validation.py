@@ -2,53 +2,47 @@
 
 import numpy as np
 
-from keras_pcgan.metrics.cross_validation import (
-    CrossValidation,
-    crop_to_wells,
-    cross_validate,
-    known_cells,
-)
+from keras_pcgan.metrics.cross_validation import CrossValidation, crop_to_wells, known_cells
 from keras_pcgan.metrics.ensemble import ideal_reliability, interval_coverage, reliability
-from keras_pcgan.metrics.folds import FEWEST_BLOCKS, FOLDS
+from keras_pcgan.metrics.folds import FOLDS
 from keras_pcgan.metrics.maps import format_code
+from keras_pcgan.metrics.suitability import FEWEST_WELLS, assess
 from keras_pcgan.report.charts import GENERATED, HALF, REAL, chart_picture, new_chart
-from keras_pcgan.report.page import Gallery, Key, Panel, Picture, Verdict, counted
+from keras_pcgan.report.page import Gallery, Key, Panel, Picture
 from keras_pcgan.report.sample_set import SampleSet
-
-TITLE = "Cross-validation"
-FEWEST_TO_TEST = 2 * FOLDS
-FEWEST_TO_JUDGE = 30
-HONEST_SPREAD = (0.9, 1.1)
+from keras_pcgan.report.well_verdict import Wording
 
 
 def validation_panel(sample_set: SampleSet) -> Panel:
-    well = sample_set.well_name
+    well, codes = sample_set.well_name, sample_set.codes
+    title = f"Tests at the {well}s"
+    wording = Wording(well, sample_set.training_name, sample_set.geometry.cell_size)
     observed = crop_to_wells(sample_set.observed) if sample_set.well_count else sample_set.observed
-    count = np.count_nonzero(known_cells(observed))
+    count = int(np.count_nonzero(known_cells(observed)))
+    text = f"Whether the {sample_set.training_name} suits your data."
     small_print = []
     if count < sample_set.well_count:
         small_print.append(
-            f"The grid is large, so the test uses its {observed.shape[1]:,} × "
+            f"The grid is large, so the tests use its {observed.shape[1]:,} × "
             f"{observed.shape[0]:,} cells with the most {well}s: {count:,} of "
             f"{sample_set.well_count:,}."
         )
-    if count < FEWEST_TO_TEST:
-        text = (
-            f"Testing whether the {sample_set.training_name} suits your data needs at least "
-            f"{FEWEST_TO_TEST} {well}s. With {count}, nothing here shows that it does."
-        )
-        return Panel(TITLE, text, small_print=small_print)
+    if count < FEWEST_WELLS:
+        return Panel(title, text, wording.too_few(count), small_print=small_print)
 
     most_draws = int(np.clip(len(sample_set.samples), 40, 160))
-    result = cross_validate(observed, sample_set.draw, most_draws, sample_set.categorical)
-    codes = sample_set.codes
+    assessment = assess(observed, sample_set.draw, codes, sample_set.training, most_draws)
+    result = assessment.cross_validation
     calibration = _coverage_chart(result) if codes is None else _reliability_chart(result, codes)
     score = "CRPS" if codes is None else "Brier score"
     return Panel(
-        TITLE,
-        f"The {well}s were split into {FOLDS} groups. Each group was hidden in turn, and predicted "
-        f"from the others with {len(result.members)} new realisations.",
-        verdict=judge(result, well, sample_set.training_name),
+        title,
+        f"{text} The {well}s are compared with {assessment.free_count} realisations that were "
+        f"drawn without them and read in the same cells. For cross-validation they were split "
+        f"into {FOLDS} groups, and each was predicted from the others with {len(result.members)} "
+        "more.",
+        verdict=wording.verdict(assessment),
+        tables=[wording.table(assessment)],
         legend=[Key("Your data", GENERATED, "line"), Key("An honest model", REAL, "dashes")],
         galleries=[Gallery([calibration, _score_chart(result, score)], 2)],
         facts={
@@ -57,62 +51,12 @@ def validation_panel(sample_set: SampleSet) -> Panel:
             f"{score} of the model": f"{result.model.score.mean():.3g}",
             f"{score} of the baseline": f"{result.baseline.score.mean():.3g}",
         },
-        small_print=[_spacing(result, well), *small_print],
-    )
-
-
-def judge(result: CrossValidation, well: str, training: str) -> Verdict:
-    """Calls a difference only when it is beyond two standard errors."""
-    wells, blocks = counted(len(result.truth), well), result.folds.block_count
-    if len(result.truth) < FEWEST_TO_JUDGE or blocks < FEWEST_BLOCKS:
-        reason = f"With {wells}, the figures below are mostly chance. A verdict needs about "
-        return Verdict("unsure", f"Too few {well}s to judge", f"{reason}{FEWEST_TO_JUDGE}.")
-
-    gain = result.baseline.score - result.model.score
-    surprise = result.model.actual - result.model.expected
-    miscalibrated = abs(surprise.mean()) > result.margin(surprise)
-    misfit = f"The {training} does not suit these {well}s"
-    advice = (
-        "Check its proportions or values, its direction, and the cell size. Data that were aimed "
-        "at the best ground can fail in this way too."
-    )
-    if miscalibrated and result.spread < HONEST_SPREAD[0]:
-        reason = (
-            f"Hidden {well}s surprise the model more than it expects, so its maps are too sure."
-        )
-        return Verdict("bad", misfit, f"{reason} {advice}")
-    if gain.mean() < -result.margin(gain):
-        reason = f"The model predicts hidden {well}s worse than a guess that ignores position."
-        return Verdict("bad", misfit, f"{reason} {advice}")
-    if gain.mean() <= result.margin(gain):
-        return Verdict(
-            "unsure",
-            f"The {well}s neither support nor rule out the {training}",
-            f"On {wells}, the model is not clearly better or worse than a guess that ignores "
-            "position. They may be too few, or too far apart to say much about each other.",
-        )
-
-    skill = gain.mean() / result.baseline.score.mean()
-    reason = f"The model's error at hidden {well}s is {skill:.0%} below that of a guess that "
-    reason += "ignores position"
-    if result.folds.too_easy:
-        return Verdict(
-            "unsure",
-            f"The {well}s are too close together to judge",
-            f"{reason}, but their neighbours give them away. That says little about the rest of "
-            "the grid.",
-        )
-    if miscalibrated and result.spread > HONEST_SPREAD[1]:
-        return Verdict(
-            "unsure",
-            f"The {training} is more variable than these {well}s",
-            f"{reason}, but it is less sure than it could be. Your site may be more continuous.",
-        )
-    return Verdict(
-        "good",
-        f"The {training} suits these {well}s",
-        f"{reason}, and nothing shows that it is over-confident. Another {training} may still do "
-        "better: compare their scores.",
+        small_print=[
+            f"The table gives less weight to {well}s that stand close together. Angles are "
+            "anticlockwise from the horizontal axis of the maps.",
+            _spacing(result, well),
+            *small_print,
+        ],
     )
 
 

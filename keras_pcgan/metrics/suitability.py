@@ -1,0 +1,121 @@
+"""Whether a model suits a site's wells, and if not, whether it or its training data is at fault."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from keras_pcgan.metrics.cross_validation import CrossValidation, Draw, cross_validate, known_cells
+from keras_pcgan.metrics.folds import FEWEST_BLOCKS, FOLDS
+from keras_pcgan.metrics.well_statistics import Comparison, Ensemble, Grade
+
+FEWEST_WELLS = 2 * FOLDS
+FEWEST_TO_SCORE = 30
+MOST_WELLS = 10_000
+BATCH = 32
+MOST_BATCHES = 6
+DRAWN_CELLS = 192 * 256 * 256
+TRAINING_SITES = 128
+SCORED_TRAINING_SITES = 3
+SURPRISE_TOLERANCE = 0.15
+# The model is at fault if it does as badly on this share of sites cut from its training data.
+OFTEN = 0.3
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Tests go by the names in `Comparison.grades`, and "score" for the cross-validation."""
+
+    well_count: int
+    free_count: int  # The number of realisations drawn without wells.
+    comparison: Comparison  # Of the wells, as its only site.
+    cross_validation: CrossValidation
+    grades: dict[float | str, Grade]
+    model_faults: set[float | str] | None  # None if there was no training data to tell by.
+
+    @property
+    def suspects(self) -> list[float | str]:
+        """The tests that were not passed, the worst first."""
+        names = [name for name, grade in self.grades.items() if grade]
+        return sorted(names, key=lambda name: -self.grades[name])
+
+    def rejects(self, names: list[float | str]) -> bool:
+        """Whether one of these suspects failed, or the direction and an amount are both in doubt.
+
+        Those two are nearly independent, so together they are as rare as one failure.
+        """
+        both = "direction" in names and any(name in self.comparison.amounts for name in names)
+        return both or any(self.grades[name] == Grade.FAILED for name in names)
+
+
+def assess(
+    observed: np.ndarray,
+    draw: Draw,
+    codes: tuple[float, ...] | None,
+    training: np.ndarray | None,
+    most_draws: int,
+) -> Assessment:
+    """Tests the wells in `observed` [H, W, C], at least FEWEST_WELLS, against the model `draw`.
+
+    `training` is a stack [M, h, w, C], and `most_draws` limits the cross-validation.
+    """
+    every_cell = np.argwhere(known_cells(observed))
+    cells = np.random.default_rng(0).permutation(every_cell)[:MOST_WELLS]
+    rows, cols = cells.T
+    wells, unknown = observed[None, rows, cols].mean(axis=-1), np.full_like(observed, np.nan)
+    batches = np.clip(DRAWN_CELLS // (BATCH * unknown[..., 0].size), 1, MOST_BATCHES)
+    free = [draw(unknown, BATCH)[:, rows, cols].mean(axis=-1) for _ in range(batches)]
+    model = Ensemble(np.concatenate(free), cells, codes)
+    comparison = model.compare(wells)
+    grades = {name: Grade(grade) for name, (grade,) in comparison.grades.items()}
+
+    faults: set[float | str] = set()
+    if training is not None and any(grades.values()):
+        sites = cut_wells(training, cells, TRAINING_SITES).mean(axis=-1)
+        of_sites, by_sites = model.compare(sites), Ensemble(sites, cells, codes).compare(wells)
+        for name, grade in grades.items():
+            is_usual = np.mean(of_sites.grades[name] >= grade) >= OFTEN
+            if grade and is_usual and by_sites.grades[name] == Grade.PASSED:
+                faults.add(name)
+
+    result = cross_validate(observed, draw, most_draws, codes is not None)
+    grades["score"] = grade_score(result)
+    if training is not None and grades["score"]:
+        control, controls = unknown.copy(), []
+        for site in cut_wells(training, every_cell, SCORED_TRAINING_SITES):
+            control[tuple(every_cell.T)] = site
+            controls.append(grade_score(cross_validate(control, draw, 40, codes is not None)))
+        if np.mean(np.array(controls) >= grades["score"]) >= OFTEN:
+            faults.add("score")
+    known_faults = None if training is None else faults
+    return Assessment(len(every_cell), len(model.values), comparison, result, grades, known_faults)
+
+
+def can_be_scored(result: CrossValidation) -> bool:
+    return len(result.truth) >= FEWEST_TO_SCORE and result.folds.block_count >= FEWEST_BLOCKS
+
+
+def grade_score(result: CrossValidation) -> Grade:
+    """Fails a model that is much too sure, or worse than the baseline, by three standard errors.
+
+    Two standard errors are a doubt.
+    """
+    if not can_be_scored(result):
+        return Grade.PASSED
+    faults = [-result.gain]
+    if result.surprise.mean() > SURPRISE_TOLERANCE:
+        faults.append(result.surprise)
+    beyond = [fault.mean() > np.array([1, 1.5]) * result.margin(fault) for fault in faults]
+    return Grade(np.sum(beyond, axis=1).max())
+
+
+def cut_wells(training: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
+    """Values [count, P, C] in the pattern of `cells` [P, 2], from training data [M, h, w, C].
+
+    The pattern is laid anywhere on a single image, and wraps round its edges, so that an image no
+    larger than the site serves too. The pictures of a collection are read in place.
+    """
+    rng = np.random.default_rng(0)
+    size = training.shape[1:3]
+    shifts = rng.integers(size if len(training) == 1 else 1, size=(count, 1, 2))
+    rows, cols = np.moveaxis((cells + shifts) % size, -1, 0)
+    return training[rng.integers(len(training), size=(count, 1)), rows, cols]
