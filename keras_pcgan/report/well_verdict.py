@@ -27,6 +27,10 @@ class Finding:
     sentence: str
     row: tuple[str, str, str, str]
     figures: dict[str, Any]
+    is_telling: bool = True  # Whether these wells can show what the test looks for.
+
+    def result(self, grade: Grade) -> str:
+        return grade.name.lower() if self.is_telling else "unclear"
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Wording:
         findings, faults = self._findings(assessment), assessment.model_faults
         tests = [
             finding.figures
-            | {"result": assessment.grades[name].name.lower()}
+            | {"result": finding.result(assessment.grades[name])}
             | {"model_at_fault": None if faults is None else name in faults}
             for name, finding in findings.items()
         ]
@@ -58,12 +62,10 @@ class Wording:
         return replace(verdict, figures={"well_count": assessment.well_count, "tests": tests})
 
     def table(self, assessment: Assessment) -> Table:
-        rows = []
-        for name, finding in self._findings(assessment).items():
-            is_empty = name == "score" and not can_be_scored(assessment.cross_validation)
-            result = f"too few {self.well}s" if is_empty else assessment.grades[name].name.lower()
-            label, *figures = finding.row
-            rows.append((label, result, *figures))
+        rows = [
+            (finding.row[0], finding.result(assessment.grades[name]), *finding.row[1:])
+            for name, finding in self._findings(assessment).items()
+        ]
         return Table("Tests", ("Test", "Result", f"Your {self.well}s", "Model", "Allowed"), rows)
 
     def _objection(self, assessment: Assessment, findings: dict[float | str, Finding]) -> Verdict:
@@ -155,9 +157,9 @@ class Wording:
     def _direction(self, direction: Direction) -> Finding:
         shapes = direction.shapes[0], direction.typical
         found, typical = (shape.on_map(self.cell_size) for shape in shapes)
-        is_seen = direction.grades[0] or direction.scatter <= WIDEST_SCATTER
+        is_seen = bool(direction.grades[0]) or direction.scatter <= WIDEST_SCATTER
         has_angles = is_seen and min(found.elongation, typical.elongation) >= ROUND
-        own, its = (_course(shape) if is_seen else "unclear" for shape in (found, typical))
+        own, its = (_course(shape) if is_seen else "–" for shape in (found, typical))
         return Finding(
             f"The direction differs: bodies run {own} at the {self.well}s, and {its} in the model.",
             ("Direction", own, its, "–"),
@@ -167,6 +169,7 @@ class Wording:
                 "model": vars(typical) if is_seen else None,
                 "rotation": half_turn(typical.angle - found.angle) if has_angles else None,
             },
+            is_seen,
         )
 
     def _score(self, assessment: Assessment) -> Finding:
@@ -184,6 +187,7 @@ class Wording:
             ("Cross-validation", f"spread {result.spread:.2f}", "spread 1 if honest", "–"),
             {"test": "score", "score": score, "baseline": baseline}
             | {"spread": result.spread, "surprise": surprise},
+            can_be_scored(result),
         )
 
 
