@@ -37,7 +37,7 @@ class Finding:
 class Wording:
     well: str
     training: str
-    cell_size: tuple[float, float]
+    cell_size: tuple[float, ...]
 
     def too_few(self, count: int) -> Verdict:
         reason = (

@@ -76,15 +76,18 @@ def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> None:
         _write_realisations(job, folder)
         maps = _write_maps(job, folder)
         facts = _facts(job, honoured)
+        verdicts = {}
         if isinstance(job.site, ScanSite):
             write_scan_report(folder, _reconstructions(job, job.site, folder, maps, facts))
         else:
-            write_report(folder, _sample_set(job, Stored(folder / SAMPLES), maps, facts))
+            verdicts = write_report(folder, _sample_set(job, Stored(folder / SAMPLES), maps, facts))
         summary |= {"model": job.name, "count": job.count, "seed": job.seed, "average": job.average}
         summary |= {"honoured_before_put_back": honoured, "notes": job.notes}
         summary |= {"grid": asdict(job.site.grid)}
+        summary |= {"verdicts": {name: asdict(verdict) for name, verdict in verdicts.items()}}
     say(
         *(f"{label}: {text}" for label, text in facts.items()),
+        *(f"{verdict.headline}. {verdict.reason}" for verdict in verdicts.values()),
         f"Wrote {out_dir / SAMPLES}, maps and pictures. Open {out_dir / REPORT}.",
     )
 

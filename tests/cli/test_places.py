@@ -1,5 +1,6 @@
 """What a user's files say about their place and units reaches the results."""
 
+import html
 import json
 from pathlib import Path
 
@@ -97,3 +98,13 @@ def test_a_run_resumes_from_its_own_copy_of_the_image(pcgan, tiny_flags, facies_
     line = f"train {tiny_flags} --run_dir run --cell_size 5,5 --data"
     pcgan(line, facies_png, "--max_steps", 1)
     assert "from step 1" in pcgan(line, "run/training_data.npy", "--max_steps", 2)
+
+
+def test_the_verdict_has_the_same_words_in_the_terminal_the_summary_and_the_report(pcgan):
+    wells = FILES.parents[1] / "report" / "other_geology_300.csv"
+    printed = pcgan("sample --model subsurface --grid 250,250 --count 2 --points", wells)
+    verdict = json.loads(Path("out/summary.json").read_text())["verdicts"]["wells"]
+    assert verdict["headline"] == "The training image does not suit these wells"
+    assert "proportion of facies" in verdict["reason"] and "direction" in verdict["reason"]
+    for text in printed, html.unescape(Path("out/report.html").read_text()):
+        assert verdict["headline"] in text and verdict["reason"] in text

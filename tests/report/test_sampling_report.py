@@ -5,12 +5,12 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from keras_pcgan.formats.geometry import Geometry
 from matplotlib.colors import to_rgb
 from PIL import Image
 from scipy.spatial.distance import pdist
 from skimage.color import rgb2lab
 
+from keras_pcgan.grid import Grid
 from keras_pcgan.metrics.maps import summary_maps
 from keras_pcgan.report.colours import FACIES_COLOURS
 from keras_pcgan.report.panels.pictures import draw_realisations
@@ -57,7 +57,7 @@ def make_set(kind, codes=None, shape=(24, 30, 1), count=6, wells=40, **changes):
         kind=kind,
         codes=codes,
         maps=summary_maps(samples, codes),
-        geometry=Geometry(shape[1], shape[0], (562_000, 6_225_000), (50, 50)),
+        grid=Grid((shape[1], shape[0]), (562_000, 6_225_000), (50, 50)),
         facts={},
         notes=(),
         training_image=noise(50, 60, shape[2]),

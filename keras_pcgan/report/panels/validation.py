@@ -16,7 +16,7 @@ from keras_pcgan.report.well_verdict import Wording
 def validation_panel(sample_set: SampleSet) -> Panel:
     well, codes = sample_set.well_name, sample_set.codes
     title = f"Tests at the {well}s"
-    wording = Wording(well, sample_set.training_name, sample_set.geometry.cell_size)
+    wording = Wording(well, sample_set.training_name, sample_set.grid.spacing)
     observed = crop_to_wells(sample_set.observed) if sample_set.well_count else sample_set.observed
     count = int(np.count_nonzero(known_cells(observed)))
     text = f"Whether the {sample_set.training_name} suits your data."
