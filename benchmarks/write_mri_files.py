@@ -18,7 +18,7 @@ import numpy as np
 from scipy import ndimage
 
 from keras_pcgan import kspace
-from keras_pcgan.files import atomic_path
+from keras_pcgan.storage.files import atomic_path
 
 # In slices of the volume.
 SLAB, GAP = 6, 5

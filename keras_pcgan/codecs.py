@@ -11,11 +11,11 @@ from typing import TypeAlias
 import numpy as np
 from keras import ops
 
-from keras_pcgan import kspace
 from keras_pcgan.backend import Tensor
 from keras_pcgan.errors import look_up
 from keras_pcgan.formats.domain import Domain
-from keras_pcgan.measurements import fourier, mri
+from keras_pcgan.mri import ACCELERATION, fourier, kspace
+from keras_pcgan.mri import measurement as mri
 
 _KNOTS = 65
 # The share of a quantile scale that stays linear, which keeps tails and ties apart.
@@ -57,7 +57,7 @@ class Scale:
 
     @property
     def domain(self) -> Domain:
-        return Domain(self.knots[0], self.knots[-1], self.channels)
+        return Domain(self.knots[0], self.knots[-1], self.channels, None, self.kind == "picture")
 
     def encode(self, image: np.ndarray) -> np.ndarray:
         """[..., H, W, C] in the user's units, to the images that the networks learn."""
@@ -162,7 +162,7 @@ class Coils:
     """
 
     coils: int = 8
-    acceleration: float = kspace.ACCELERATION
+    acceleration: float = ACCELERATION
     kind: str = "mri"
 
     @property

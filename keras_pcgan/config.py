@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_pcgan.errors import InputError, check_integer, look_up
-
-MAX_SEED = 2**31 - 1
+from keras_pcgan.limits import MAX_SEED
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from keras_pcgan.measurements import (
 )
 from keras_pcgan.networks.fast import accelerated
 from keras_pcgan.objectives import OBJECTIVES, Objective, Options, regularisers
-from keras_pcgan.objectives.line_up import LineUp, line_up
+from keras_pcgan.objectives.packing import DiscriminatorInputs, pack_inputs
 from keras_pcgan.objectives.posterior import tuned_beta
 
 # Callbacks such as TerminateOnNaN watch the log called "loss".
@@ -191,7 +191,7 @@ class PCGAN(keras.Model):
         """One forward pass: the mean loss of each of `players`, and what the critic was shown."""
         objective = self.objective
         samples = self._generate(y, keys, objective.samples_drawn(self.pack), training=True)
-        shown = line_up(objective, self.pack, samples, x, y, noise.fold(keys, _ORDER))
+        shown = pack_inputs(objective, self.pack, samples, x, y, noise.fold(keys, _ORDER))
         fake = self._judge(self._noisy(shown.fake, noise.fold(keys, _FAKE_NOISE)), shown.y)
         losses, real = {}, None
         if DISCRIMINATOR in players:
@@ -235,7 +235,9 @@ class PCGAN(keras.Model):
             return images
         return images + self.input_noise * noise.normal(keys, ops.shape(images)[1:])
 
-    def _penalised(self, gradients: list[Tensor], shown: LineUp, keys: Tensor) -> list[Tensor]:
+    def _penalised(
+        self, gradients: list[Tensor], shown: DiscriminatorInputs, keys: Tensor
+    ) -> list[Tensor]:
         """The discriminator's gradients, with its penalty's added on the steps when it is due."""
         penalty, keys = self.objective.penalty, noise.fold(keys, _PENALTY)
         assert penalty

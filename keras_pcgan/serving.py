@@ -13,12 +13,12 @@ from keras import ops
 from keras_pcgan import backend
 from keras_pcgan.backend import Tensor
 from keras_pcgan.errors import InputError
-from keras_pcgan.files import atomic_path, sole_writer, write_json
-from keras_pcgan.sampling.archive import DESCRIPTION
+from keras_pcgan.model.archive import DESCRIPTION
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.repeatability import check_repeatable
 from keras_pcgan.sampling.sampler import Sampler
 from keras_pcgan.sampling.tiles import batch_size
+from keras_pcgan.storage.files import atomic_path, sole_writer, write_json
 
 # Remembers the last version even if its folder is deleted, since a server would not reload it.
 LAST_VERSION = ".last_version"

@@ -111,7 +111,7 @@ def test_extending(monkeypatch):
     Image.fromarray(coarse).save("coarse.png")
     np.save("rows.npy", np.where(np.arange(24)[:, None] % 2, np.nan, coarse))
     monkeypatch.setattr("keras_pcgan.evaluation.scoring.open_perceptual", no_perceptual_extra)
-    monkeypatch.setattr("keras_pcgan.sweeps.runs.BASELINES", ())
+    monkeypatch.setattr("keras_pcgan.training.sweep.runs.BASELINES", ())
     run_examples("docs/extending.md")
     for arguments in commands("docs/extending.md"):
         run_small(arguments, "--image_size 16")

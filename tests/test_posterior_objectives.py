@@ -13,7 +13,7 @@ from keras_pcgan.evaluation.tallies import Averaging, tally
 from keras_pcgan.measurements import MEASUREMENTS, Box, Mri
 from keras_pcgan.objectives import OBJECTIVES, Options, posterior
 from keras_pcgan.objectives.adversarial import WASSERSTEIN, InterpolatePenalty, with_drift
-from keras_pcgan.objectives.line_up import line_up
+from keras_pcgan.objectives.packing import pack_inputs
 
 MEAN, DEVIATION = 0.3, 0.15
 SHAPE = (32, 16, 16, 1)
@@ -95,7 +95,7 @@ def test_the_critics_losses():
 def test_adlers_critic_sees_the_truth_on_either_side_of_a_sample():
     x, first, second = (np.full((64, 1, 1, 1), value, "f4") for value in (9, 1, 2))
     keys = np.arange(128, dtype="uint32").reshape(64, 2)
-    shown = line_up(posterior.adler(Options()), 1, np.stack([first, second]), x, x, keys)
+    shown = pack_inputs(posterior.adler(Options()), 1, np.stack([first, second]), x, x, keys)
     real, fake = ({tuple(row) for row in np.reshape(side, (64, 2))} for side in shown[:2])
     assert real == {(9, 2), (1, 9)} and fake == {(1, 2)}
 

@@ -5,7 +5,7 @@ import tiny
 from scipy import ndimage
 
 import keras_pcgan
-from keras_pcgan.sampling.locate import find_model
+from keras_pcgan.model.locate import find_model
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

@@ -19,7 +19,7 @@ else:
 
 __all__ = ["Tensor"]
 
-Team = _chosen.Team
+Cluster = _chosen.Cluster
 apply_gradients = _chosen.apply_gradients
 checked = _chosen.checked
 compiled = _chosen.compiled

@@ -121,7 +121,7 @@ def gpu_capability() -> float | None:
     return float(device.compute_capability) if device.platform == "gpu" else None
 
 
-class Team:
+class Cluster:
     replicas, is_chief, has_followers = 1, True, False
 
     def __init__(self) -> None:

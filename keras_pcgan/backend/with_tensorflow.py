@@ -107,7 +107,7 @@ def gpu_capability() -> float | None:
     return min((row.get("compute_capability", (0,))[0] for row in details), default=None)
 
 
-class Team:
+class Cluster:
     """The devices that train together: all local GPUs, on each worker that TF_CONFIG names."""
 
     def __init__(self) -> None:

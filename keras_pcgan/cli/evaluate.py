@@ -16,7 +16,7 @@ from keras_pcgan.cli.command import (
 )
 from keras_pcgan.cli.startup import check_inputs, load_backend
 from keras_pcgan.evaluation.options import check_options
-from keras_pcgan.sampling.locate import GENERATOR_FILE, find_model, model_name
+from keras_pcgan.model.locate import GENERATOR_FILE, find_model, model_name
 
 COUNT = Flag("count", "COUNT", "How many cases to evaluate. [by image size, up to 5000]", int)
 EXTRACTOR = Flag(

@@ -6,7 +6,7 @@ from pathlib import Path
 from keras_pcgan.cli.command import MODEL, Command, Flag, Given, path
 from keras_pcgan.cli.startup import check_inputs, load_backend
 from keras_pcgan.errors import InputError
-from keras_pcgan.sampling.locate import find_model, model_name
+from keras_pcgan.model.locate import find_model, model_name
 
 
 def run(given: Given) -> int:

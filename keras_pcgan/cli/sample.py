@@ -20,8 +20,8 @@ from keras_pcgan.cli.command import (
 )
 from keras_pcgan.cli.startup import check_inputs, load_backend, observed_variable
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.limits import check_draws, check_grid_size
-from keras_pcgan.sampling.locate import find_model, model_name
+from keras_pcgan.limits import check_draws, check_grid_size
+from keras_pcgan.model.locate import find_model, model_name
 
 # For each measurement: the flags that have no effect, and what must be given.
 _FLAGS_OF = {
@@ -49,10 +49,10 @@ def run(given: Given) -> int:
 
     load_backend()
     from keras_pcgan.measurements import describe_measurement
+    from keras_pcgan.mri.site import read_scan
     from keras_pcgan.sampling.job import Job, run_job
     from keras_pcgan.sampling.model import load
     from keras_pcgan.sampling.reference import open_reference
-    from keras_pcgan.sampling.scan import read_scan
     from keras_pcgan.sampling.site import SiteFlags, read_site
 
     model = load(file)

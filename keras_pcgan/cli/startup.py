@@ -9,7 +9,7 @@ from pathlib import Path
 
 from keras_pcgan.cli.command import Given
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.limits import MAX_TABLE_BYTES, check_file_size
+from keras_pcgan.limits import MAX_TABLE_BYTES, check_file_size
 
 
 def load_backend(onednn: bool = True) -> None:
@@ -49,7 +49,7 @@ def observed_variable(given: Given) -> str | None:
 
 def check_inputs(model: Path, given: Given) -> None:
     """Refuses damaged and oversized files, without the seconds that the back end takes to load."""
-    from keras_pcgan.sampling.archive import read_description
+    from keras_pcgan.model.archive import read_description
 
     read_description(model)
     if "points" in given:

@@ -7,7 +7,7 @@ from keras_pcgan.cli import train
 from keras_pcgan.cli.command import OVERWRITE, Command, Flag, Given, path, several
 from keras_pcgan.cli.evaluate import COUNT, EXTRACTOR
 from keras_pcgan.errors import DivergenceError, check_integer
-from keras_pcgan.sweeps.runs import Run, plan_runs
+from keras_pcgan.training.sweep.runs import Run, plan_runs
 
 _MAX_JOBS = 256
 _TRAINING = {
@@ -32,9 +32,9 @@ def run(given: Given) -> int:
     from keras_pcgan.evaluation.options import check_options
     from keras_pcgan.report.page import REPORT, as_text
     from keras_pcgan.report.sweep import median_table
-    from keras_pcgan.sweeps.results import TABLE, check_folder, write_results
-    from keras_pcgan.sweeps.workers import work_at_once, work_in_turn
     from keras_pcgan.terminal import say
+    from keras_pcgan.training.sweep.results import TABLE, check_folder, write_results
+    from keras_pcgan.training.sweep.workers import work_at_once, work_in_turn
 
     check_options(**evaluation)
     check_folder(out_dir)

@@ -60,13 +60,13 @@ class Prepared:
 
         config = self.config
         experiment = build(config, request, source)
-        team, generator = experiment.team, experiment.gan.generator
+        cluster, generator = experiment.cluster, experiment.gan.generator
         say(
             " ".join([*experiment.source.notes, *experiment.splits.notes]),
             f"Training the {config.generator} generator ({generator.count_params():,} weights, "
             f"{generator.compute_dtype}) with the {config.objective} objective "
-            + (f"on {team.replicas} devices " if team.replicas > 1 else "")
-            + (f"in {self.run_dir}." if team.is_chief else "for the chief."),
+            + (f"on {cluster.replicas} devices " if cluster.replicas > 1 else "")
+            + (f"in {self.run_dir}." if cluster.is_chief else "for the chief."),
         )
         budget = self.budget or experiment.default_budget
         signal = train(experiment, budget, RunFolder(self.run_dir))

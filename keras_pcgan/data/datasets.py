@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 
 from keras_pcgan.data.channels import channels_image
-from keras_pcgan.data.download import subsurface_image
 from keras_pcgan.data.folder import find_files, open_folder
-from keras_pcgan.data.scans import Scans, open_scans
 from keras_pcgan.data.sources import Collection, Source, TrainingImage
 from keras_pcgan.data.tfds import TFDS_SETS, open_tfds
 from keras_pcgan.errors import InputError, look_up
-from keras_pcgan.formats.fastmri import SCAN_SUFFIXES, check_scan_header
 from keras_pcgan.formats.grids import Raster, read_grid, read_raster
 from keras_pcgan.formats.kinds import KINDS, interpret
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, check_picture_header
-from keras_pcgan.kspace import ACCELERATION
+from keras_pcgan.mri import ACCELERATION
+from keras_pcgan.mri.fastmri import SCAN_SUFFIXES, check_scan_header
+from keras_pcgan.mri.scans import Scans, open_scans
+from keras_pcgan.storage.download import subsurface_image
 
 MIN_PICTURES = 5
 

@@ -13,11 +13,11 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from keras_pcgan.data.cache import content_key
 from keras_pcgan.data.store import Contents, Example, ImageStore, cached_store
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.limits import MAX_FACIES
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, picture_range, read_picture, to_8_bits
+from keras_pcgan.limits import MAX_FACIES
+from keras_pcgan.storage.cache import content_key
 
 MAX_FITTED_SIZE = 128
 SIZE_MULTIPLE = 4

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from keras_pcgan.data.cache import cache_dir, writing_to
 from keras_pcgan.errors import InputError, TrainingError
-from keras_pcgan.files import atomic_path, read_sealed, sole_writer, write_sealed
+from keras_pcgan.storage.cache import cache_dir, writing_to
+from keras_pcgan.storage.files import atomic_path, read_sealed, sole_writer, write_sealed
 
 PIXELS = "pixels"
 INDEX = "index.json"

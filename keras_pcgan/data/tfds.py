@@ -15,10 +15,10 @@ import numpy as np
 from filelock import FileLock
 from PIL import Image
 
-from keras_pcgan.data.cache import content_key, writing_to
-from keras_pcgan.data.download import RemoteFile, fetch
 from keras_pcgan.data.store import Contents, Example, ImageStore, cached_store, only_cached_store
 from keras_pcgan.errors import InputError, look_up
+from keras_pcgan.storage.cache import content_key, writing_to
+from keras_pcgan.storage.download import RemoteFile, fetch
 
 
 @dataclass(frozen=True)

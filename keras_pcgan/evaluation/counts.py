@@ -6,8 +6,8 @@ The defaults depend on the data alone, never on the model, so that models compar
 import math
 from dataclasses import dataclass
 
+from keras_pcgan.evaluation.features import EXTRACTORS
 from keras_pcgan.evaluation.protocol import Protocol
-from keras_pcgan.features import EXTRACTORS
 from keras_pcgan.metrics.frechet import samples_needed
 
 POSTERIOR_SAMPLES = 32

@@ -6,7 +6,7 @@ import numpy as np
 
 from keras_pcgan.codecs import Codec
 from keras_pcgan.evaluation.cases import Cases
-from keras_pcgan.evaluation.looks import measured_pictures, pictures
+from keras_pcgan.evaluation.quality import measured_pictures, pictures
 from keras_pcgan.evaluation.tallies import Sums, doublings
 from keras_pcgan.metrics.distortion import psnr, ssim
 

@@ -14,7 +14,7 @@ from keras_pcgan.data.patches import Patches
 from keras_pcgan.data.sources import PATCH_COUNTS, PATCH_SIZES, Source, TrainingImage
 from keras_pcgan.errors import InputError, reading_fields
 from keras_pcgan.evaluation.run_record import RunRecord
-from keras_pcgan.sampling.locate import CONFIG_FILE
+from keras_pcgan.model.locate import CONFIG_FILE
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.reference import (
     as_training_image,

@@ -8,20 +8,20 @@ from typing import Any
 
 from keras_pcgan.data.datasets import Request
 from keras_pcgan.evaluation.counts import Counts
+from keras_pcgan.evaluation.features import default_extractor
 from keras_pcgan.evaluation.held_out import open_held_out
 from keras_pcgan.evaluation.options import check_options
 from keras_pcgan.evaluation.protocol import Protocol
 from keras_pcgan.evaluation.real import real_pictures
 from keras_pcgan.evaluation.run_record import RunRecord
 from keras_pcgan.evaluation.scoring import Scoring
-from keras_pcgan.features import default_extractor
 from keras_pcgan.measurements import describe_measurement
+from keras_pcgan.model.locate import find_model, model_name
 from keras_pcgan.report.evaluation import write_report
 from keras_pcgan.report.findings import SHOWN_CASES, Findings
 from keras_pcgan.report.page import REPORT
-from keras_pcgan.sampling.locate import find_model, model_name
 from keras_pcgan.sampling.model import load
-from keras_pcgan.sampling.out_folder import Summary, check_outputs, replacing_outputs
+from keras_pcgan.storage.out_folder import Summary, check_outputs, replacing_outputs
 from keras_pcgan.terminal import say
 
 METRICS = "metrics.json"

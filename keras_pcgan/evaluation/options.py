@@ -19,6 +19,6 @@ def check_options(
     if density is not None and not 0 < density <= 1:
         raise InputError(f"--density must be above 0 and at most 1, but is {density}.")
     if extractor is not None:
-        from keras_pcgan.features import EXTRACTORS
+        from keras_pcgan.evaluation.features import EXTRACTORS
 
         look_up(EXTRACTORS, extractor, "extractor")

@@ -8,12 +8,12 @@ import numpy as np
 from tqdm import tqdm
 
 from keras_pcgan.codecs import Codec
-from keras_pcgan.data.cache import Arrays, cached_arrays
 from keras_pcgan.data.images import Images
-from keras_pcgan.evaluation.looks import pictures
-from keras_pcgan.features import Extractor
+from keras_pcgan.evaluation.features import Extractor
+from keras_pcgan.evaluation.quality import pictures
 from keras_pcgan.metrics.descriptors import DESCRIPTORS
 from keras_pcgan.metrics.frechet import Moments
+from keras_pcgan.storage.cache import Arrays, cached_arrays
 
 _PIXELS_PER_BATCH = 2**18
 

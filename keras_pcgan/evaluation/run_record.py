@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from keras_pcgan.errors import reading_fields
-from keras_pcgan.files import read_json
-from keras_pcgan.sampling.locate import CONFIG_FILE, GENERATOR_FILE, HISTORY_FILE
+from keras_pcgan.model.locate import CONFIG_FILE, GENERATOR_FILE, HISTORY_FILE
 from keras_pcgan.sampling.model import Provenance
+from keras_pcgan.storage.files import read_json
 
 
 @dataclass(frozen=True)

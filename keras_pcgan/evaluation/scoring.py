@@ -12,9 +12,11 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.evaluation.cases import Cases, CaseStream
 from keras_pcgan.evaluation.counts import Counts
 from keras_pcgan.evaluation.distortion import Distortion, pixel_distances
-from keras_pcgan.evaluation.exhibits import Connectivity, Examples
-from keras_pcgan.evaluation.looks import ConditionalFid, Fid, Histograms, Specks
+from keras_pcgan.evaluation.examples import Connectivity, Examples
+from keras_pcgan.evaluation.features import EXTRACTORS, Extractor, open_extractor
+from keras_pcgan.evaluation.features.perceptual import open_perceptual
 from keras_pcgan.evaluation.protocol import Protocol
+from keras_pcgan.evaluation.quality import ConditionalFid, Fid, Histograms, Specks
 from keras_pcgan.evaluation.real import real_histograms, real_moments, real_pictures
 from keras_pcgan.evaluation.tallies import (
     Averaging,
@@ -25,8 +27,6 @@ from keras_pcgan.evaluation.tallies import (
     ideal_ratio_db,
     tally,
 )
-from keras_pcgan.features import EXTRACTORS, Extractor, open_extractor
-from keras_pcgan.features.perceptual import open_perceptual
 from keras_pcgan.metrics.descriptors import DESCRIPTORS
 from keras_pcgan.metrics.frechet import cases_needed, samples_needed
 from keras_pcgan.report.findings import SHOWN_CASES
@@ -141,7 +141,7 @@ def _with_bar(stream: CaseStream) -> Iterator[Cases]:
 
 
 def _with_curves(scores: dict[str, float], averaged: list[int]) -> dict[str, Any]:
-    """Gathers the scores of each P into curves, and takes each at its best P, like the poster."""
+    """Gathers the scores of each P into curves, and takes each at its best P."""
     rest = dict(scores)
     curves = {
         name: [rest.pop(f"{name}_{count}") for count in averaged]

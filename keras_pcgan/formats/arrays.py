@@ -10,10 +10,10 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.formats import gis
 from keras_pcgan.formats.columns import find_named, list_names
 from keras_pcgan.formats.decoding import decoding
-from keras_pcgan.formats.limits import check_grid_size
 from keras_pcgan.formats.missing import blank
 from keras_pcgan.formats.pictures import open_picture, pixels_of
 from keras_pcgan.formats.raster import Raster, not_2d
+from keras_pcgan.limits import check_grid_size
 
 # These are the formats of pictures that can have a world file, by Pillow's name and GDAL's.
 _PLACEABLE = {"PNG": "PNG", "JPEG": "JPEG", "TIFF": "GTiff"}

@@ -1,6 +1,9 @@
 """Which values a model can be given."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +14,16 @@ MARGIN = 0.5
 
 @dataclass(frozen=True)
 class Domain:
-    """What a model's training data holds: facies `codes`, or values from `low` to `high`."""
+    """What a model's training data holds: facies `codes`, or values from `low` to `high`.
+
+    If it `is_picture`, the values are the brightness of each channel, from 0 to 255.
+    """
 
     low: float
     high: float
     channels: int = 1
     codes: tuple[float, ...] | None = None
+    is_picture: bool = False
 
     @property
     def accepted_range(self) -> tuple[float, float]:
@@ -37,14 +44,21 @@ class Domain:
     def lacks_sign_of(self, values: np.ndarray) -> np.ndarray:
         return ((values < 0) & (self.low >= 0)) | ((values > 0) & (self.high <= 0))
 
+    def accepts(self, values: Any) -> Any:
+        """True where a float32 value is one of the codes, or lies in the `accepted_range`.
+
+        It uses operators alone, so that it serves NumPy arrays and the tensors of an export alike.
+        """
+        if self.codes is not None:
+            return reduce(or_, (values == np.float32(code) for code in self.codes))
+        lowest, highest = self.accepted_range
+        return (values >= lowest) & (values <= highest)
+
     def rejects(self, values: ArrayLike) -> np.ndarray:
         """True where a value is an unknown code, far outside the range or infinite; not at NaN."""
         with np.errstate(over="ignore"):
             values = np.asarray(values, np.float32)
-        if self.codes is not None:
-            return ~np.isin(values, np.array(self.codes, np.float32)) & ~np.isnan(values)
-        lowest, highest = self.accepted_range
-        return (values < lowest) | (values > highest)
+        return ~(self.accepts(values) | np.isnan(values))
 
     def describe(self) -> str:
         """What is accepted, in words that can follow "expected"."""

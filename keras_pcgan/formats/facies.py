@@ -7,8 +7,8 @@ import numpy as np
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import list_numbers
 from keras_pcgan.formats.levels import PEAK_WIDTH, Levels, find_levels, is_thin, snap
-from keras_pcgan.formats.limits import MAX_FACIES
 from keras_pcgan.formats.raster import Field, Raster
+from keras_pcgan.limits import MAX_FACIES
 
 # See `Levels`. Few photographs pass a purity of 0.7; of facies, only poor colour JPEGs fall so low.
 SURE_PURITY = 0.95

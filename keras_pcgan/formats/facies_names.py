@@ -7,10 +7,10 @@ from pathlib import Path
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.columns import list_names
-from keras_pcgan.formats.limits import MAX_TABLE_BYTES
 from keras_pcgan.formats.numbers import is_word
 from keras_pcgan.formats.tables import Table
 from keras_pcgan.formats.text import WORKBOOK_SUFFIXES, only_sheet, read_sheets, read_text
+from keras_pcgan.limits import MAX_TABLE_BYTES
 
 _CODE, _BETWEEN = r"(?P<code>-?\d+(?:\.\d*)?)", r"[\s,;=:]+"
 _NAME_AND_CODE = (rf"(?P<name>.+?){_BETWEEN}{_CODE}", rf"{_CODE}{_BETWEEN}(?P<name>.+)")

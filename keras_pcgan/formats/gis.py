@@ -24,11 +24,11 @@ from rasterio.transform import Affine
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.columns import COLOURS, choose_variables
 from keras_pcgan.formats.decoding import decoding
-from keras_pcgan.formats.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 from keras_pcgan.formats.missing import blank
 from keras_pcgan.formats.raster import Raster
 from keras_pcgan.formats.text import read_text
 from keras_pcgan.grid import Grid
+from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 
 # The first four bytes of each binary format, and its driver.
 BINARY_DRIVERS = {b"DSBB": "GSBG", b"DSRB": "GS7BG"}

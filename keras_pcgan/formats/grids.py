@@ -10,7 +10,6 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.formats import arrays, gis
 from keras_pcgan.formats.gslib import read_gslib
 from keras_pcgan.formats.gslib_headers import find_header
-from keras_pcgan.formats.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 from keras_pcgan.formats.matrices import read_matrix
 from keras_pcgan.formats.missing import blank_marks
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES
@@ -23,6 +22,7 @@ from keras_pcgan.formats.text import (
     read_text,
 )
 from keras_pcgan.grid import listed
+from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 
 __all__ = ["Raster", "read_grid", "read_raster"]
 

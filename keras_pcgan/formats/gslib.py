@@ -12,11 +12,11 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.formats.columns import choose_variables, has_position
 from keras_pcgan.formats.gslib_headers import Header
 from keras_pcgan.formats.lattice import arrange_cells
-from keras_pcgan.formats.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 from keras_pcgan.formats.numbers import find_decimal_mark, parse_numbers
 from keras_pcgan.formats.raster import Raster, not_2d
 from keras_pcgan.formats.text import after_line, read_text
 from keras_pcgan.grid import Grid
+from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 
 
 def read_gslib(

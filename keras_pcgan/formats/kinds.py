@@ -8,9 +8,9 @@ from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.formats.domain import list_numbers
 from keras_pcgan.formats.facies import find_facies
 from keras_pcgan.formats.levels import is_mostly_flat
-from keras_pcgan.formats.limits import MAX_FACIES
 from keras_pcgan.formats.pictures import picture_range, to_8_bits
 from keras_pcgan.formats.raster import Field, Raster
+from keras_pcgan.limits import MAX_FACIES
 
 __all__ = ["KINDS", "Field", "interpret"]
 

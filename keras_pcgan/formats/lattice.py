@@ -7,9 +7,9 @@ import numpy as np
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.columns import choose_variables, find_role
-from keras_pcgan.formats.limits import check_grid_size
 from keras_pcgan.formats.raster import Raster
 from keras_pcgan.grid import Grid
+from keras_pcgan.limits import check_grid_size
 
 # Rounded coordinates may miss a cell's centre by this share of the cell.
 _TOLERANCE = 0.05

@@ -11,10 +11,10 @@ import numpy as np
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.columns import has_position
 from keras_pcgan.formats.lattice import arrange_cells
-from keras_pcgan.formats.limits import check_grid_size
 from keras_pcgan.formats.numbers import find_decimal_mark, is_number, is_word, parse_numbers
 from keras_pcgan.formats.raster import Raster
 from keras_pcgan.formats.text import BLANKS, find_separator, split_rows
+from keras_pcgan.limits import check_grid_size
 
 # Fewer numbers than this can be evenly spaced by chance.
 MIN_LABELS = 8

@@ -6,7 +6,7 @@ import numpy as np
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import MARGIN, Domain
-from keras_pcgan.formats.limits import MAX_FACIES
+from keras_pcgan.limits import MAX_FACIES
 
 # geone writes -9999999, well logs -999.25, and SGeMS -9966699.
 NEGATIVE_MARKS = (*(1 - 10**n for n in range(1, 8)), -999.25, -999.9, -999.99, -32768, -9966699)

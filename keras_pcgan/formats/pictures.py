@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from keras_pcgan.formats.decoding import decoding
-from keras_pcgan.formats.limits import bad_grid_size, check_grid_size
+from keras_pcgan.limits import bad_grid_size, check_grid_size
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 # Pillow goes by content, and for some other formats it starts a program, such as Ghostscript.

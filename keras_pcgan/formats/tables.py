@@ -12,7 +12,6 @@ import numpy as np
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.columns import has_position, list_names, match_name, role_of
 from keras_pcgan.formats.gslib_headers import find_header
-from keras_pcgan.formats.limits import MAX_TABLE_BYTES
 from keras_pcgan.formats.numbers import find_decimal_mark, is_number, parse_number, plain_numbers
 from keras_pcgan.formats.text import (
     BLANKS,
@@ -26,6 +25,7 @@ from keras_pcgan.formats.text import (
     read_text,
     split_rows,
 )
+from keras_pcgan.limits import MAX_TABLE_BYTES
 
 # These are tried in order, because a name may hold a comma or a blank, but hardly a tab.
 SEPARATORS = ("\t", ";", "|", ",", BLANKS)

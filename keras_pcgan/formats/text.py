@@ -10,7 +10,7 @@ import charset_normalizer
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.decoding import decoding
-from keras_pcgan.formats.limits import MAX_HEADER_LINES, MAX_TABLE_BYTES, check_file_size
+from keras_pcgan.limits import MAX_HEADER_LINES, MAX_TABLE_BYTES, check_file_size
 
 BLANKS = " "
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

@@ -10,11 +10,11 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.formats.columns import list_names
 from keras_pcgan.formats.domain import Domain, list_numbers
 from keras_pcgan.formats.facies_names import read_codes, with_codes
-from keras_pcgan.formats.limits import check_grid_size
 from keras_pcgan.formats.missing import doubtful_value_notes, find_missing
 from keras_pcgan.formats.tables import Table
 from keras_pcgan.formats.well_columns import Positions, WellColumns
 from keras_pcgan.grid import Grid, listed
+from keras_pcgan.limits import check_grid_size
 
 # So many values from 0 to 1, for a model of percentages, are no coincidence.
 MIN_FRACTIONS = 8

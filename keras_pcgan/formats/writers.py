@@ -52,12 +52,12 @@ FORMATS = {
 }
 
 
-def check_format(name: str, domain: Domain, *, picture: bool = False) -> None:
-    """Refuses a format that cannot hold a model's values. A `picture` may be rounded to 8 bits."""
+def check_format(name: str, domain: Domain) -> None:
+    """Refuses a format that cannot hold a model's values. A picture may be rounded to 8 bits."""
     look_up(FORMATS, name, "format")
     if name == "asc" and domain.channels > 1:
         raise InputError("An Esri ASCII grid holds no colours. Use gslib or tiff.")
-    if name != "png" or picture:
+    if name != "png" or domain.is_picture:
         return
     if domain.codes is None:
         raise InputError("PNG would round this model's continuous values. Use gslib or tiff.")

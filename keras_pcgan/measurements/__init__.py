@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Protocol
 from keras_pcgan.backend import Tensor
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.measurements.box import Box
-from keras_pcgan.measurements.mri import Mri
 from keras_pcgan.measurements.pixels import Pixels
 from keras_pcgan.measurements.traits import Traits
+from keras_pcgan.mri.measurement import Mri
 
 __all__ = ["MEASUREMENTS", "Box", "Measurement", "Mri", "Pixels", "Traits"]
 

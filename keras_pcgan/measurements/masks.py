@@ -8,8 +8,8 @@ from functools import singledispatch
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.kspace import central_columns, column_counts
 from keras_pcgan.measurements import Box, Measurement, Mri, Pixels
+from keras_pcgan.mri.kspace import central_columns, column_counts
 
 # The intersection over the union, of the user's hole and the centred one.
 _LEAST_OVERLAP = 0.6

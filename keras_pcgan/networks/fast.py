@@ -13,7 +13,7 @@ from keras import layers, ops
 from keras_pcgan.backend import Tensor
 from keras_pcgan.networks import winograd
 from keras_pcgan.networks.graph import is_built_in, is_functional, walk
-from keras_pcgan.networks.reach import is_trim, step_of
+from keras_pcgan.networks.receptive_field import is_trim, step_of
 
 # In channels, as a harmonic mean of in and out. Below it, changing basis costs what it saves.
 _WINOGRAD_WIDTH = 96

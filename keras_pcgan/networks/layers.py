@@ -62,7 +62,7 @@ def start_smooth(layer: layers.Layer, deviation: float = _DEVIATION) -> None:
 
 
 @dataclass
-class Table:
+class LayerStack:
     """Adds rows to one network. Each is a layer named `row_<n>`, normalised, then activated."""
 
     width: float

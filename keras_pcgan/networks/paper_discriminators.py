@@ -11,8 +11,8 @@ from keras import layers
 
 from keras_pcgan.networks.layers import (
     LEAK,
+    LayerStack,
     Shape,
-    Table,
     batch_normalization,
     discriminator_inputs,
 )
@@ -20,35 +20,37 @@ from keras_pcgan.networks.layers import (
 
 def dcgan(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
     """B.1, for Fashion-MNIST."""
-    table = Table(width, batch_normalization, LEAK)
-    return _discriminator("dcgan", table, (64, 128), shape, sees_y)
+    stack = LayerStack(width, batch_normalization, LEAK)
+    return _discriminator("dcgan", stack, (64, 128), shape, sees_y)
 
 
 def cifar(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
     """B.2."""
-    return _discriminator("cifar", Table(width, leak=LEAK), (64, 128, 256), shape, sees_y)
+    return _discriminator("cifar", LayerStack(width, leak=LEAK), (64, 128, 256), shape, sees_y)
 
 
 def celeba(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
     """B.3."""
-    return _discriminator("celeba", Table(width, leak=LEAK), (64, 128, 256, 512), shape, sees_y)
+    return _discriminator(
+        "celeba", LayerStack(width, leak=LEAK), (64, 128, 256, 512), shape, sees_y
+    )
 
 
 def patchgan(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
     """B.4.1: one logit for every 16×16 pixels, of an image of any size."""
-    table, any_size = Table(width, leak=LEAK), (None, None, shape[-1])
-    return _discriminator("patchgan", table, (64, 128, 256, 512), any_size, sees_y)
+    stack, any_size = LayerStack(width, leak=LEAK), (None, None, shape[-1])
+    return _discriminator("patchgan", stack, (64, 128, 256, 512), any_size, sees_y)
 
 
 def _discriminator(
-    name: str, table: Table, units: Sequence[int], shape: Shape, sees_y: bool
+    name: str, stack: LayerStack, units: Sequence[int], shape: Shape, sees_y: bool
 ) -> keras.Model:
     inputs = discriminator_inputs(shape, sees_y)
     x = layers.Concatenate()(inputs) if sees_y else inputs
     # Normalising the first layer would hide an image's brightness and contrast.
-    x = table.conv(x, units[0], stride=2, normalised=False)
+    x = stack.conv(x, units[0], stride=2, normalised=False)
     for count in units[1:]:
-        x = table.conv(x, count, stride=2)
+        x = stack.conv(x, count, stride=2)
     if None in shape:
         logits = layers.Conv2D(1, 3, padding="same", name="logits")(x)
     else:

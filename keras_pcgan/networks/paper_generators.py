@@ -12,7 +12,7 @@ from keras import layers, ops
 from keras_pcgan.backend import Tensor
 from keras_pcgan.networks.layers import (
     KNOWN_GAIN,
-    Table,
+    LayerStack,
     batch_normalization,
     join,
     start_smooth,
@@ -26,52 +26,52 @@ Z_CHANNELS = 16
 def dcgan(channels: int = 1, width: float = 1.0) -> keras.Model:
     """B.1, for 28×28 Fashion-MNIST. z is 7×7."""
     y, z = keras.Input((28, 28, channels), name="y"), keras.Input((7, 7, 1), name="z")
-    table = Table(1.0, batch_normalization)
-    x = table.dense(join(layers.Flatten()(y), layers.Flatten()(z)), 343)
+    stack = LayerStack(1.0, batch_normalization)
+    x = stack.dense(join(layers.Flatten()(y), layers.Flatten()(z)), 343)
     x = layers.Reshape((7, 7, 7))(x)
-    table.width = width
+    stack.width = width
     # Through the Dense layer alone, the network learns its maps by heart and misses new ones.
     for units, block in ((128, 4), (64, 2)):
-        x = table.transposed(join(x, KNOWN_GAIN * ops.space_to_depth(y, block)), units)
+        x = stack.transposed(join(x, KNOWN_GAIN * ops.space_to_depth(y, block)), units)
     return _finish(y, z, x, "dcgan", layers.Conv2DTranspose)
 
 
 def unet_res_cifar(channels: int = 3, width: float = 1.0) -> keras.Model:
     """B.2, for CIFAR-10. z is at 1/4 of the image's size."""
     y, z = _inputs(channels)
-    table = Table(width)
-    full = table.conv(y, 64, kernel=5)
-    half = table.conv(full, 128, stride=2)
-    quarter = table.conv(half, 256, stride=2)
-    x = table.dense(join(quarter, z), 256)
+    stack = LayerStack(width)
+    full = stack.conv(y, 64, kernel=5)
+    half = stack.conv(full, 128, stride=2)
+    quarter = stack.conv(half, 256, stride=2)
+    x = stack.dense(join(quarter, z), 256)
     for _ in range(4):
-        x = table.residual(x, 256)
-    x = table.transposed(join(x, quarter), 256)
-    x = table.transposed(join(x, half), 128)
-    x = table.transposed(join(x, full), 64, stride=1)
+        x = stack.residual(x, 256)
+    x = stack.transposed(join(x, quarter), 256)
+    x = stack.transposed(join(x, half), 128)
+    x = stack.transposed(join(x, full), 64, stride=1)
     return _finish(y, z, x, "unet_res_cifar")
 
 
 def up_dil(channels: int = 3, width: float = 1.0) -> keras.Model:
     """B.4.2: z, at 1/8, is scaled up, joins y, and passes through dilated convolutions."""
     y, z = _inputs(channels)
-    table = Table(width)
-    x = join(_scale_up(table, z, last_kernel=3), y)
+    stack = LayerStack(width)
+    x = join(_scale_up(stack, z, last_kernel=3), y)
     for dilation, units in enumerate((64, 128, 256, 512), start=1):
-        x = table.conv(x, units, dilation=dilation)
+        x = stack.conv(x, units, dilation=dilation)
     return _finish(y, z, x, "up_dil")
 
 
 def up_encdec(channels: int = 3, width: float = 1.0) -> keras.Model:
     """B.4.3: z, at 1/8, is scaled up, joins y, and passes through an encoder and a decoder."""
     y, z = _inputs(channels)
-    table = Table(width)
-    half = table.conv(join(_scale_up(table, z, last_kernel=5), y), 64, stride=2)
-    quarter = table.conv(half, 128, stride=2)
-    x = table.conv(quarter, 256, stride=2)
-    x = table.transposed(x, 256)
-    x = table.transposed(join(x, quarter), 128)
-    x = table.transposed(join(x, half), 64)
+    stack = LayerStack(width)
+    half = stack.conv(join(_scale_up(stack, z, last_kernel=5), y), 64, stride=2)
+    quarter = stack.conv(half, 128, stride=2)
+    x = stack.conv(quarter, 256, stride=2)
+    x = stack.transposed(x, 256)
+    x = stack.transposed(join(x, quarter), 128)
+    x = stack.transposed(join(x, half), 64)
     return _finish(y, z, join(x, y), "up_encdec")
 
 
@@ -94,20 +94,20 @@ def _encoder_decoder(
     name: str, channels: int, width: float, blocks: int, skips: bool
 ) -> keras.Model:
     y, z = _inputs(channels)
-    table = Table(width)
-    half = table.conv(table.conv(y, 64, kernel=5), 128, stride=2)
-    quarter = table.conv(half, 256, stride=2)
-    eighth = table.conv(quarter, 512, stride=2)
+    stack = LayerStack(width)
+    half = stack.conv(stack.conv(y, 64, kernel=5), 128, stride=2)
+    quarter = stack.conv(half, 256, stride=2)
+    eighth = stack.conv(quarter, 512, stride=2)
     x = join(eighth, z)
     if blocks:
-        x = table.dense(x, 256)
+        x = stack.dense(x, 256)
         for _ in range(blocks):
-            x = table.residual(x, 256)
+            x = stack.residual(x, 256)
         # Without blocks, x still holds the encoder's last map.
         x = join(x, eighth) if skips else x
-    x = table.transposed(x, 256)
-    x = table.transposed(join(x, quarter) if skips else x, 128)
-    x = table.transposed(join(x, half) if skips else x, 64, kernel=5)
+    x = stack.transposed(x, 256)
+    x = stack.transposed(join(x, quarter) if skips else x, 128)
+    x = stack.transposed(join(x, half) if skips else x, 64, kernel=5)
     return _finish(y, z, x, name)
 
 
@@ -118,8 +118,8 @@ def _inputs(channels: int) -> Sequence[Tensor]:
     )
 
 
-def _scale_up(table: Table, z: Tensor, last_kernel: int) -> Tensor:
-    return table.transposed(table.transposed(table.transposed(z, 256), 128), 64, last_kernel)
+def _scale_up(stack: LayerStack, z: Tensor, last_kernel: int) -> Tensor:
+    return stack.transposed(stack.transposed(stack.transposed(z, 256), 128), 64, last_kernel)
 
 
 def _finish(

@@ -20,7 +20,7 @@ _STEP = 0.25
 
 
 def levels_for(side: int) -> int:
-    """How often to halve an image: four times at the poster's sizes, and twice at the least."""
+    """How often the U-Net halves an image: from twice, to four times as in the rcGAN paper."""
     return 2 + (side > 32) + (side > 96)
 
 

@@ -90,7 +90,7 @@ def ohayon(options: Options) -> Objective:
 
 
 def l2_variance(options: Options) -> Objective:
-    """Ohayon's, less a reward for variance. The poster shows that it cannot find the spread.
+    """Ohayon's, less a reward for variance. The rcGAN paper shows that it cannot find the spread.
 
     A smaller reward than this one collapses the samples, and a larger one has no minimum. This one
     leaves their variance undecided.

@@ -36,7 +36,7 @@ class Gallery:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Each row starts with its label."""
 
     title: str
@@ -70,7 +70,7 @@ class Panel:
     galleries: Sequence[Gallery] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
     small_print: Sequence[str] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[ReportTable] = ()
 
 
 def encode_png(rgb: np.ndarray) -> bytes:
@@ -91,7 +91,7 @@ def figure(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def as_text(table: Table) -> list[str]:
+def as_text(table: ReportTable) -> list[str]:
     """The header and the rows in aligned columns, for a terminal."""
     lines = [table.header, *table.rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

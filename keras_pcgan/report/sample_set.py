@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from keras_pcgan.formats.domain import Domain
 from keras_pcgan.grid import Grid
 from keras_pcgan.metrics.cross_validation import Draw, known_cells
 from keras_pcgan.metrics.windows import Stack
@@ -19,18 +20,20 @@ class SampleSet:
     title: str
     samples: Stack  # [N, H, W, C]
     observed: np.ndarray  # [H, W, C], NaN where unknown.
-    kind: str  # "facies", "continuous" or "picture" (0–255).
-    codes: tuple[float, ...] | None  # Of the facies: at most 32.
+    domain: Domain
     maps: dict[str, np.ndarray]  # From `summary_maps`; may be `thinned`.
     grid: Grid
     facts: dict[str, str]  # Rows of the table at the top.
     notes: tuple[str, ...]
-    training_image: np.ndarray | None  # [H', W', C]
-    training_examples: np.ndarray | None  # [M, h, w, C] from a collection, in place of the image.
+    training: np.ndarray | None  # float32 [M, h, w, C]. A training image has M = 1.
     mirrors: tuple[bool, bool]  # Whether training mirrored left-right, and up-down.
     draw: Draw  # (observed, count) -> fresh realisations. Huge grids are passed cropped.
     has_holes: bool = False  # Whether all but some holes is known, and not just wells.
     is_averaged: bool = False  # Whether each of the samples is a mean of several.
+
+    @property
+    def codes(self) -> tuple[float, ...] | None:
+        return self.domain.codes
 
     @property
     def categorical(self) -> bool:
@@ -41,19 +44,18 @@ class SampleSet:
         """Whether statistics would describe the model, and not known pixels or averaging."""
         return not (self.has_holes or self.is_averaged)
 
-    @cached_property
-    def training(self) -> np.ndarray | None:
-        """The training data as a stack [M, h, w, C], in which a single image has M = 1."""
-        stack = self.training_examples if self.training_image is None else self.training_image[None]
-        return None if stack is None else stack.astype(np.float32, copy=False)
+    @property
+    def is_collection(self) -> bool:
+        """Whether the training data is many pictures, as opposed to one training image."""
+        return self.training is not None and len(self.training) > 1
 
     @property
     def training_name(self) -> str:
-        return "training image" if self.training_examples is None else "training set"
+        return "training set" if self.is_collection else "training image"
 
     @property
     def well_name(self) -> str:
-        return "known pixel" if self.kind == "picture" or self.has_holes else "well"
+        return "known pixel" if self.domain.is_picture or self.has_holes else "well"
 
     @cached_property
     def known(self) -> np.ndarray:
@@ -66,7 +68,7 @@ class SampleSet:
     @cached_property
     def value_range(self) -> tuple[float, float]:
         """Where nearly all values lie. A few extreme ones would wash the colours out."""
-        if self.kind == "picture":
+        if self.domain.is_picture:
             return 0, 255
         stacks: list[Stack] = [
             stack for stack in (self.samples, self.training) if stack is not None
@@ -77,6 +79,6 @@ class SampleSet:
 
     @cached_property
     def palette(self) -> Palette:
-        if self.kind == "continuous":
-            return scaled("viridis", *self.value_range)
-        return Palette(self.codes)
+        if self.codes or self.domain.is_picture:
+            return Palette(self.codes)
+        return scaled("viridis", *self.value_range)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from keras_pcgan.report.charts import GENERATED, REAL, log_scale, style
-from keras_pcgan.report.page import REPORT, Gallery, Panel, Picture, Table, figure, write_page
+from keras_pcgan.report.page import REPORT, Gallery, Panel, Picture, ReportTable, figure, write_page
 from keras_pcgan.report.panels.scores import data_facts, label, missing_scores
 
 Row = dict[str, Any]
@@ -40,7 +40,7 @@ def write_report(
         "Each run is scored at its chosen step. Medians leave out runs that have not finished.",
         tables=[
             median_table(medians),
-            Table("Runs", ["", "Status", "Step", *map(label, scores)], rows),
+            ReportTable("Runs", ["", "Status", "Step", *map(label, scores)], rows),
         ],
         small_print=missing_scores(conditions) if conditions else (),
     )
@@ -48,13 +48,13 @@ def write_report(
     write_page(folder / REPORT, f"Sweep {name}", facts, (), [figure_panel, scores_panel])
 
 
-def median_table(medians: Sequence[Row]) -> Table:
+def median_table(medians: Sequence[Row]) -> ReportTable:
     scores = [score for score in SCORES if any(row[score] is not None for row in medians)]
     rows = [
         [_name(row), f"{row['finished']} of {row['seeds']}", *(figure(row[s]) for s in scores)]
         for row in medians
     ]
-    return Table("Medians", ["", "Finished", *map(label, scores)], rows)
+    return ReportTable("Medians", ["", "Finished", *map(label, scores)], rows)
 
 
 def _name(row: Row) -> str:

@@ -13,7 +13,7 @@ from keras_pcgan.metrics.suitability import (
     can_be_scored,
 )
 from keras_pcgan.metrics.well_statistics import Amount, Direction, Grade
-from keras_pcgan.report.page import Table, Verdict, counted, figure
+from keras_pcgan.report.page import ReportTable, Verdict, counted, figure
 
 HONEST_SPREAD = (0.9, 1.1)
 ROUND = 1.75  # Bodies that are less elongated have no direction worth naming.
@@ -61,12 +61,14 @@ class Wording:
             verdict = self._support(assessment)
         return replace(verdict, figures={"well_count": assessment.well_count, "tests": tests})
 
-    def table(self, assessment: Assessment) -> Table:
+    def table(self, assessment: Assessment) -> ReportTable:
         rows = [
             (finding.row[0], finding.result(assessment.grades[name]), *finding.row[1:])
             for name, finding in self._findings(assessment).items()
         ]
-        return Table("Tests", ("Test", "Result", f"Your {self.well}s", "Model", "Allowed"), rows)
+        return ReportTable(
+            "Tests", ("Test", "Result", f"Your {self.well}s", "Model", "Allowed"), rows
+        )
 
     def _objection(self, assessment: Assessment, findings: dict[float | str, Finding]) -> Verdict:
         wells, training, suspects = f"{self.well}s", self.training, assessment.suspects

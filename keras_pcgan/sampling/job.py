@@ -9,20 +9,20 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from keras_pcgan import kspace
-from keras_pcgan.config import MAX_SEED
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.formats.writers import check_format, write_grid
+from keras_pcgan.limits import MAX_SEED
+from keras_pcgan.mri import kspace
+from keras_pcgan.mri.report import Reconstructions, write_scan_report
+from keras_pcgan.mri.site import ScanSite
 from keras_pcgan.report.page import REPORT
 from keras_pcgan.report.sampling import SampleSet, write_report
-from keras_pcgan.report.scan import Reconstructions, write_scan_report
 from keras_pcgan.report.sheets import thinned
 from keras_pcgan.sampling.model import Model
-from keras_pcgan.sampling.out_folder import replacing_outputs
-from keras_pcgan.sampling.scan import ScanSite
 from keras_pcgan.sampling.site import Site
 from keras_pcgan.sampling.stored import Stored, new_array, write_summary_maps
+from keras_pcgan.storage.out_folder import replacing_outputs
 from keras_pcgan.terminal import say
 
 SAMPLES = "samples.npy"
@@ -66,7 +66,7 @@ def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> None:
     codec = job.model.codec
     job.model.check_draws(job.count, job.seed, job.average)
     for name in job.formats:
-        check_format(name, codec.domain, picture=codec.kind == "picture")
+        check_format(name, codec.domain)
     for name in job.map_formats:  # Maps hold fractions, whatever the model draws.
         check_format(name, Domain(0, 1, codec.domain.channels if codec.kind != "mri" else 1))
     _check_room(out_dir, 4 * math.prod(job.shape))
@@ -184,20 +184,17 @@ def _sample_set(
     job: Job, samples: Stored, maps: dict[str, np.ndarray], facts: dict[str, str]
 ) -> SampleSet:
     model, reference = job.model, job.reference
-    is_one_image = reference is not None and len(reference) == 1
     other_seeds = (seed % MAX_SEED for seed in itertools.count(job.seed + 1))
     return SampleSet(
         title=f"Realisations of {job.name}",
         samples=samples,
         observed=job.site.observed,
-        kind=model.codec.kind,
-        codes=model.codec.domain.codes,
+        domain=model.codec.domain,
         maps=maps,
         grid=job.site.grid,
         facts=facts,
         notes=job.notes,
-        training_image=reference[0] if reference is not None and is_one_image else None,
-        training_examples=None if is_one_image else reference,
+        training=None if reference is None else reference.astype(np.float32, copy=False),
         mirrors=model.provenance.mirrors,
         draw=lambda known, count: model.sample(known, count, next(other_seeds)),
         has_holes=not model.sampler.traits.is_scattered,

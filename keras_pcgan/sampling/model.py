@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from keras_pcgan.checks import check_shape
 from keras_pcgan.codecs import Codec, Coils, Scale, codec_from_json
 from keras_pcgan.errors import InputError, reading_fields
-from keras_pcgan.formats.limits import MAX_CELLS, check_draws
 from keras_pcgan.latent import Latent
+from keras_pcgan.limits import MAX_CELLS, check_draws
 from keras_pcgan.measurements import (
     Measurement,
     Mri,
@@ -25,9 +25,9 @@ from keras_pcgan.measurements import (
     measurement_from_json,
 )
 from keras_pcgan.measurements.masks import check_mask
-from keras_pcgan.sampling import archive
+from keras_pcgan.model import archive
+from keras_pcgan.model.locate import find_model
 from keras_pcgan.sampling.batches import Batch, Batcher
-from keras_pcgan.sampling.locate import find_model
 from keras_pcgan.sampling.repeatability import check_repeatable
 from keras_pcgan.sampling.sampler import Sampler
 

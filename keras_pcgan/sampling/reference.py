@@ -10,7 +10,7 @@ from keras_pcgan.data.datasets import Request, open_source
 from keras_pcgan.data.sources import TrainingImage
 from keras_pcgan.errors import InputError
 from keras_pcgan.grid import Grid
-from keras_pcgan.sampling.locate import EXAMPLES_FILE, GENERATOR_FILE
+from keras_pcgan.model.locate import EXAMPLES_FILE, GENERATOR_FILE
 from keras_pcgan.sampling.model import Model
 
 

@@ -12,9 +12,10 @@ from keras_pcgan.backend import Tensor
 from keras_pcgan.checks import checked_images
 from keras_pcgan.codecs import Codec, Coils, Facies, Scale
 from keras_pcgan.latent import Latent
-from keras_pcgan.measurements import Measurement, Mri, fourier
+from keras_pcgan.measurements import Measurement, Mri
 from keras_pcgan.measurements.pixels import constraint_map
 from keras_pcgan.measurements.traits import Traits, traits_of
+from keras_pcgan.mri import fourier
 from keras_pcgan.sampling.consistency import consistent_samples
 from keras_pcgan.sampling.tiles import Tiling
 

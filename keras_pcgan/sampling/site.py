@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.fastmri import SCAN_SUFFIXES
 from keras_pcgan.formats.gis import checked_crs
 from keras_pcgan.formats.grids import read_raster
 from keras_pcgan.formats.observed import in_model_units, read_masks, without_marks
 from keras_pcgan.formats.wells import read_wells
 from keras_pcgan.grid import Grid, listed
+from keras_pcgan.mri.fastmri import SCAN_SUFFIXES
 from keras_pcgan.sampling.model import Model, Provenance
 
 

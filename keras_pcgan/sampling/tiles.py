@@ -8,7 +8,7 @@ from keras import ops
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.latent import Latent
-from keras_pcgan.networks.reach import reach_of
+from keras_pcgan.networks.receptive_field import receptive_radius
 
 # Larger windows repeat less work in their halos, and take more memory. For each cell, hidden
 # layers take about as much of it as four of the image's channels do.
@@ -31,7 +31,7 @@ class Tiling:
     @classmethod
     def of(cls, generator: keras.Model, latent: Latent, put_back_radius: int | None) -> "Tiling":
         stride = latent.stride
-        reach = reach_of(generator, stride) if stride else None
+        reach = receptive_radius(generator, stride) if stride else None
         if stride is None or reach is None or put_back_radius is None:
             return cls()
         halo = _rounded_up(reach + put_back_radius, stride)

@@ -8,10 +8,10 @@ from typing import Any
 
 import keras
 
-from keras_pcgan.data.cache import file_digest
 from keras_pcgan.errors import InputError
-from keras_pcgan.files import atomic_path, read_sealed, write_bytes, write_sealed
 from keras_pcgan.formats.hdf5 import check_weights
+from keras_pcgan.storage.cache import file_digest
+from keras_pcgan.storage.files import atomic_path, read_sealed, write_bytes, write_sealed
 
 _WEIGHTS, _PROGRESS = "state.weights.h5", "progress.json"
 _KEPT = 2

@@ -12,12 +12,12 @@ from keras_pcgan.codecs import Codec, Coils, Facies, Scale
 from keras_pcgan.config import Budget, Config
 from keras_pcgan.data.datasets import Request, open_source
 from keras_pcgan.data.images import Splits
-from keras_pcgan.data.scans import Scans
 from keras_pcgan.data.sources import Source, TrainingImage
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.gan import PCGAN
 from keras_pcgan.grid import Grid
 from keras_pcgan.measurements import MEASUREMENTS, Measurement
+from keras_pcgan.mri.scans import Scans
 from keras_pcgan.networks import DISCRIMINATORS, GENERATORS, rcgan
 from keras_pcgan.objectives import OBJECTIVES, Objective, Options
 from keras_pcgan.sampling.model import Model, Provenance
@@ -37,7 +37,7 @@ class Experiment:
     request: Request
     source: Source
     splits: Splits
-    team: backend.Team
+    cluster: backend.Cluster
     gan: PCGAN
     model: Model
 
@@ -69,8 +69,8 @@ class Experiment:
 
 def build(config: Config, request: Request, source: Source | None = None) -> Experiment:
     """`source` is what `request` names, if that is open already."""
-    team = backend.Team()
-    _check_shares(config, team.replicas)
+    cluster = backend.Cluster()
+    _check_shares(config, cluster.replicas)
     # Mistyped names are refused before the data is read.
     objective_for = look_up(OBJECTIVES, config.objective, "objective")
     look_up(MEASUREMENTS, config.measurement, "measurement")
@@ -85,7 +85,7 @@ def build(config: Config, request: Request, source: Source | None = None) -> Exp
     height, width = splits.train.shape
 
     keras.utils.set_random_seed(config.seed)
-    with team.scope():
+    with cluster.scope():
         with computing_in(precision()):
             generator = _generator(config, codec, (height, width))
             judged = (height, width, objective.images_judged(config.pack) * codec.channels)
@@ -134,7 +134,7 @@ def build(config: Config, request: Request, source: Source | None = None) -> Exp
         constraint_weight=weights.get("constraint"),
         game_weight=gan.objective.game_weight,
     )
-    return Experiment(config, request, source, splits, team, gan, model)
+    return Experiment(config, request, source, splits, cluster, gan, model)
 
 
 def _check_shares(config: Config, replicas: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.training.board import Board
+from keras_pcgan.training.logs import Board
 
 _STEPS_PER_POINT = 20
 

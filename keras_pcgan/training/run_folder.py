@@ -1,7 +1,7 @@
 """A run folder: its settings, checkpoints, generator and logs.
 
-A validation writes its contender, then a checkpoint that names it, then the generator and the
-history, and last deletes the contenders that no checkpoint names. It may be killed at any point.
+A validation writes its candidate, then a checkpoint that names it, then the generator and the
+history, and last deletes the candidates that no checkpoint names. It may be killed at any point.
 """
 
 import io
@@ -15,7 +15,9 @@ import keras
 import numpy as np
 
 from keras_pcgan.errors import InputError, reading_fields
-from keras_pcgan.files import (
+from keras_pcgan.model.archive import read_description
+from keras_pcgan.model.locate import CONFIG_FILE, EXAMPLES_FILE, GENERATOR_FILE, HISTORY_FILE
+from keras_pcgan.storage.files import (
     clear_staging,
     read_json,
     read_sealed,
@@ -24,8 +26,6 @@ from keras_pcgan.files import (
     write_json,
     write_sealed,
 )
-from keras_pcgan.sampling.archive import read_description
-from keras_pcgan.sampling.locate import CONFIG_FILE, EXAMPLES_FILE, GENERATOR_FILE, HISTORY_FILE
 from keras_pcgan.training.checkpoints import Checkpoints
 from keras_pcgan.training.experiment import Experiment
 
@@ -36,13 +36,13 @@ _PACE = "pace.json"
 class Progress:
     """`validations` hold a step, its scores under `survey` and the mean losses that led to it.
 
-    `contenders` are the steps whose weights are kept. `rule` chose the first.
+    `candidates` are the steps whose weights are kept. `rule` chose the first.
     """
 
     step: int = 0
     survey: dict[str, Any] | None = None
     validations: tuple[dict[str, Any], ...] = ()
-    contenders: tuple[int, ...] = ()
+    candidates: tuple[int, ...] = ()
     rule: str = ""
 
     @property
@@ -51,7 +51,7 @@ class Progress:
 
     @property
     def chosen_scores(self) -> dict[str, float]:
-        return next(row["scores"] for row in self.validations if row["step"] == self.contenders[0])
+        return next(row["scores"] for row in self.validations if row["step"] == self.candidates[0])
 
 
 class RunFolder:
@@ -60,7 +60,7 @@ class RunFolder:
         self.generator = path / GENERATOR_FILE
         self.logs = path / "logs"
         self._checkpoints = Checkpoints(path / "checkpoints")
-        self._contenders = path / "contenders"
+        self._candidates = path / "candidates"
 
     @contextmanager
     def claim(self, experiment: Experiment) -> Iterator[None]:
@@ -70,7 +70,7 @@ class RunFolder:
             if (self.path / CONFIG_FILE).exists():
                 self._refuse_other_run(experiment)
             clear_staging(self._checkpoints.folder)
-            clear_staging(self._contenders)
+            clear_staging(self._candidates)
             # Written at every start: the data may have moved, and its copy may be damaged.
             write_json(self.path / CONFIG_FILE, _described(experiment))
             # On a disk, NumPy would not notice if the last few bytes found no room.
@@ -90,24 +90,24 @@ class RunFolder:
     def save(self, gan: keras.Model, progress: Progress) -> None:
         self._checkpoints.save(gan, asdict(progress))
 
-    def contender(self, step: int) -> Path:
+    def candidate(self, step: int) -> Path:
         """Where the model of `step` is kept while it may be chosen."""
-        return self._contenders / f"step-{step:09d}.keras"
+        return self._candidates / f"step-{step:09d}.keras"
 
     def publish(self, progress: Progress, steps_per_epoch: int) -> None:
         """Makes the chosen weights the run's model. Call it once `progress` is saved."""
-        _copy(self.contender(progress.contenders[0]), self.generator)
+        _copy(self.candidate(progress.candidates[0]), self.generator)
         history = {
             **(progress.survey or {}),
             "rule": progress.rule,
-            "chosen_step": progress.contenders[0],
+            "chosen_step": progress.candidates[0],
             "steps_per_epoch": steps_per_epoch,
             "validations": progress.validations,
         }
         write_json(self.path / HISTORY_FILE, history)
-        named = {step for row in self._checkpoints.progresses() for step in row["contenders"]}
-        kept = map(self.contender, named.union(progress.contenders))
-        for file in set(self._contenders.glob("step-*.keras")).difference(kept):
+        named = {step for row in self._checkpoints.progresses() for step in row["candidates"]}
+        kept = map(self.candidate, named.union(progress.candidates))
+        for file in set(self._candidates.glob("step-*.keras")).difference(kept):
             file.unlink()
 
     def restore(self, gan: keras.Model) -> tuple[Progress, list[str]]:
@@ -124,20 +124,20 @@ class RunFolder:
         return progress, notes + self._mend_models(progress)
 
     def _mend_models(self, progress: Progress) -> list[str]:
-        """The generator and the chosen contender are copies, so either can restore the other."""
+        """The generator and the chosen candidate are copies, so either can restore the other."""
         published, lost = _step_of(self.generator), []
-        for step in progress.contenders:
-            if _step_of(self.contender(step)) == step:
+        for step in progress.candidates:
+            if _step_of(self.candidate(step)) == step:
                 continue
             if step == published:
-                _copy(self.generator, self.contender(step))
+                _copy(self.generator, self.candidate(step))
             else:
                 lost.append(step)
-        progress.contenders = tuple(step for step in progress.contenders if step not in lost)
-        if progress.contenders and published is None:
-            _copy(self.contender(progress.contenders[0]), self.generator)
-        if not progress.contenders and progress.validated_step == progress.step:
-            progress.validations = progress.validations[:-1]  # Repeating it yields a contender.
+        progress.candidates = tuple(step for step in progress.candidates if step not in lost)
+        if progress.candidates and published is None:
+            _copy(self.candidate(progress.candidates[0]), self.generator)
+        if not progress.candidates and progress.validated_step == progress.step:
+            progress.validations = progress.validations[:-1]  # Repeating it yields a candidate.
         return [f"The weights of step {step:,} are damaged or gone." for step in lost]
 
     def _refuse_foreign_folder(self) -> None:

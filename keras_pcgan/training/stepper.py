@@ -14,7 +14,7 @@ _STOP = -1
 
 class Stepper:
     def __init__(self, experiment: Experiment) -> None:
-        self.gan, self.team = gan, team = experiment.gan, experiment.team
+        self.gan, self.cluster = gan, cluster = experiment.gan, experiment.cluster
         self.batches = Batches(gan, experiment.splits.train, experiment.config.batch_size)
         self._recipe, self._rate = OPTIMIZERS[experiment.config.optimizer], np.nan
         self._state = [
@@ -22,7 +22,7 @@ class Stepper:
             *gan.generator_optimizer.variables,
             *gan.discriminator_optimizer.variables,
         ]
-        self._run = team.compile_step(self.batches.train_on, self._state)
+        self._run = cluster.compile_step(self.batches.train_on, self._state)
 
     def start(self) -> None:
         """Gives every worker the chief's weights, so that none but it needs the run folder."""
@@ -43,7 +43,7 @@ class Stepper:
             self._take(int(order[0]), float(order[1]))
 
     def _order(self, number: int, rate: float) -> np.ndarray:
-        return self.team.from_chief([np.array([number, rate])])[0]
+        return self.cluster.from_chief([np.array([number, rate])])[0]
 
     def _take(self, number: int, rate: float) -> dict[str, Tensor]:
         if self.gan.objective.reward:
@@ -54,7 +54,9 @@ class Stepper:
         return self._run(partial(self.batches.share, number))
 
     def _share(self, variables: list) -> None:
-        if self.team.has_followers:
-            values = self.team.from_chief([np.asarray(variable.numpy()) for variable in variables])
+        if self.cluster.has_followers:
+            values = self.cluster.from_chief(
+                [np.asarray(variable.numpy()) for variable in variables]
+            )
             for variable, value in zip(variables, values, strict=True):
                 variable.assign(value)

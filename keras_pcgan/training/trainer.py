@@ -11,16 +11,16 @@ from tqdm import tqdm
 
 from keras_pcgan.config import Budget
 from keras_pcgan.errors import DivergenceError
-from keras_pcgan.files import atomic_path
+from keras_pcgan.storage.files import atomic_path
 from keras_pcgan.terminal import say
-from keras_pcgan.training.board import Board, sample_grid
 from keras_pcgan.training.experiment import Experiment
 from keras_pcgan.training.interruption import deferred_signals
-from keras_pcgan.training.judge import Judge
+from keras_pcgan.training.logs import Board, sample_grid
 from keras_pcgan.training.losses import Losses
 from keras_pcgan.training.optimizers import OPTIMIZERS
 from keras_pcgan.training.plan import Plan, Stopwatch, duration
 from keras_pcgan.training.run_folder import RunFolder
+from keras_pcgan.training.selection import Judge
 from keras_pcgan.training.stepper import Stepper
 from keras_pcgan.training.validation import SpreadGauge
 
@@ -30,7 +30,7 @@ STEPS_PER_TUNING = 64
 
 def train(experiment: Experiment, budget: Budget, run: RunFolder) -> int | None:
     """Trains or resumes until the budget is spent. Returns the signal that stopped it, if any."""
-    if not experiment.team.is_chief:
+    if not experiment.cluster.is_chief:
         Stepper(experiment).follow()
         return None
     with run.claim(experiment), deferred_signals() as signals:
@@ -74,7 +74,7 @@ class _Trainer:
             self._validate()
         self.run.publish(progress, self.plan.steps_per_epoch)
         say(
-            f"Kept the weights of step {progress.contenders[0]:,}, {progress.rule}: "
+            f"Kept the weights of step {progress.candidates[0]:,}, {progress.rule}: "
             f"{_listed(progress.chosen_scores)}."
         )
 
@@ -144,7 +144,7 @@ class _Trainer:
             say("Stopped before the first step.")
             return
         self._save()
-        if not self.progress.contenders:  # Unscored weights must not displace chosen ones.
+        if not self.progress.candidates:  # Unscored weights must not displace chosen ones.
             self.experiment.average_weights()
             self.experiment.save_model(self.run.generator, self.progress.step)
         say(f"Stopped and saved at step {self.progress.step:,}. The same command resumes.")

@@ -5,8 +5,9 @@ from keras import ops
 
 from keras_pcgan.codecs import Codec
 from keras_pcgan.evaluation.cases import Cases
-from keras_pcgan.evaluation.looks import ConditionalFid, Fid, Histograms
+from keras_pcgan.evaluation.features import open_extractor
 from keras_pcgan.evaluation.protocol import Protocol
+from keras_pcgan.evaluation.quality import ConditionalFid, Fid, Histograms
 from keras_pcgan.evaluation.real import real_histograms, real_moments
 from keras_pcgan.evaluation.tallies import (
     SPREAD_SAMPLES,
@@ -17,10 +18,9 @@ from keras_pcgan.evaluation.tallies import (
     Tally,
     tally,
 )
-from keras_pcgan.features import open_extractor
 from keras_pcgan.objectives import Regulariser
 from keras_pcgan.training.experiment import Experiment
-from keras_pcgan.training.survey import Survey
+from keras_pcgan.training.validation_plan import Survey
 
 _SHOWN_CASES = 12
 _KEPT_SCORES = ("mse", "satisfied", "diversity", "spread_db", "std", "rmse")

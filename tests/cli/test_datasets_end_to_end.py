@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 from tiny_tfds import stage
 
-from keras_pcgan.data import download
-from keras_pcgan.data.cache import cache_dir
+from keras_pcgan.storage import download
+from keras_pcgan.storage.cache import cache_dir
 
 QUICK = "--width 0.06 --batch_size 2 --max_steps 2 --run_dir run"
 

@@ -143,12 +143,12 @@ def test_the_chosen_weights_become_the_model(pcgan, facies_png, tiny_flags, monk
     model = keras_pcgan.load("run")
     np.testing.assert_equal(model.generator.get_weights(), seen[0])
     assert model.provenance.step == 2 and not np.array_equal(seen[0][0], seen[1][0])
-    assert len(list(Path("run/contenders").iterdir())) == 3, "Step 8 can never win."
+    assert len(list(Path("run/candidates").iterdir())) == 3, "Step 8 can never win."
     history = json.loads(Path("run/history.json").read_text())
     assert [row["step"] for row in history["validations"]] == [2, 4, 6, 8]
 
 
-def test_a_longer_budget_scores_the_contenders_again(pcgan, facies_png, tiny_flags, monkeypatch):
+def test_a_longer_budget_scores_the_candidates_again(pcgan, facies_png, tiny_flags, monkeypatch):
     def history_after(steps):
         pcgan(
             f"train {tiny_flags} --preset paper --run_dir run --max_steps {steps} --data",

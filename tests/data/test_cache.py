@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from keras_pcgan.data.cache import cache_dir, content_key, file_digest
 from keras_pcgan.errors import InputError
+from keras_pcgan.storage.cache import cache_dir, content_key, file_digest
 
 
 def test_the_variable_moves_the_cache(monkeypatch, tmp_path):

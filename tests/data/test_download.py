@@ -4,9 +4,9 @@ from threading import Event, Thread
 
 import pytest
 
-from keras_pcgan.data import download
-from keras_pcgan.data.download import RemoteFile, subsurface_image
 from keras_pcgan.errors import InputError
+from keras_pcgan.storage import download
+from keras_pcgan.storage.download import RemoteFile, subsurface_image
 
 CONTENT = bytes(range(256)) * 600
 

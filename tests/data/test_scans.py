@@ -12,7 +12,7 @@ from tiny_scans import slices, write
 from keras_pcgan import kspace
 from keras_pcgan.data.datasets import Request, open_source
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.fastmri import open_scan
+from keras_pcgan.mri.fastmri import open_scan
 
 SHAPES = [(48, 24), (48, 24), (48, 24), (40, 19), (56, 28)]
 

@@ -12,10 +12,10 @@ import pytest
 import tensorflow_datasets as tfds
 from tiny_tfds import stage
 
-from keras_pcgan.data import download
-from keras_pcgan.data.cache import file_digest
 from keras_pcgan.data.tfds import TFDS_SETS, open_tfds
 from keras_pcgan.errors import InputError
+from keras_pcgan.storage import download
+from keras_pcgan.storage.cache import file_digest
 
 COUNTS = {"train": 6, "test": 3}
 

@@ -14,11 +14,11 @@ from keras_pcgan.data.patches import Patches
 from keras_pcgan.errors import DivergenceError
 from keras_pcgan.evaluation import cases as cases_module
 from keras_pcgan.evaluation.cases import Cases, CaseStream
-from keras_pcgan.evaluation.looks import ConditionalFid, Fid, Histograms, Specks, pictures
+from keras_pcgan.evaluation.features import Extractor
 from keras_pcgan.evaluation.protocol import Protocol
+from keras_pcgan.evaluation.quality import ConditionalFid, Fid, Histograms, Specks, pictures
 from keras_pcgan.evaluation.real import real_histograms, real_moments
 from keras_pcgan.evaluation.tallies import Averaging, Constraints, Diversity, tally
-from keras_pcgan.features import Extractor
 from keras_pcgan.measurements import Pixels
 from keras_pcgan.metrics.frechet import conditional_fid
 

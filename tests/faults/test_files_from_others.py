@@ -16,9 +16,9 @@ import keras_pcgan
 from keras_pcgan import InputError, Model
 from keras_pcgan.codecs import Facies
 from keras_pcgan.formats.grids import read_grid
+from keras_pcgan.model.archive import read_description
+from keras_pcgan.model.vetting import check_layers
 from keras_pcgan.networks import GENERATORS
-from keras_pcgan.sampling.archive import read_description
-from keras_pcgan.sampling.vetting import check_layers
 
 WEIGHTS = "model.weights.h5"
 

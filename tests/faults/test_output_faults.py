@@ -11,7 +11,7 @@ from mishaps import contents, moments_of, room_for
 
 from keras_pcgan import Model, export
 from keras_pcgan.errors import DiskFullError, InputError
-from keras_pcgan.sampling.out_folder import replacing_outputs
+from keras_pcgan.storage.out_folder import replacing_outputs
 
 
 @pytest.fixture(scope="module")

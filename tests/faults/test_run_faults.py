@@ -15,23 +15,23 @@ from PIL import Image
 
 import keras_pcgan
 from keras_pcgan.config import Budget, resolve
-from keras_pcgan.data.cache import file_digest
 from keras_pcgan.data.channels import channels_image
 from keras_pcgan.data.datasets import Request
 from keras_pcgan.errors import DiskFullError, InputError
 from keras_pcgan.evaluation.run_record import RunRecord
-from keras_pcgan.files import read_sealed, sole_writer, write_sealed
-from keras_pcgan.sampling.archive import read_description
+from keras_pcgan.model.archive import read_description
 from keras_pcgan.sampling.model import Provenance
 from keras_pcgan.sampling.reference import kept_examples
+from keras_pcgan.storage.cache import file_digest
+from keras_pcgan.storage.files import read_sealed, sole_writer, write_sealed
 from keras_pcgan.training import judge, trainer
-from keras_pcgan.training.board import Board
 from keras_pcgan.training.experiment import build
+from keras_pcgan.training.logs import Board
 from keras_pcgan.training.run_folder import RunFolder
 
 STEPS = 4
 NEWEST, OLDER = (f"checkpoints/step-{step:09d}" for step in (STEPS, STEPS - 1))
-CHOSEN = f"contenders/step-{STEPS:09d}.keras"
+CHOSEN = f"candidates/step-{STEPS:09d}.keras"
 
 
 @pytest.fixture(scope="module")

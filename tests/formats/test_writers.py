@@ -59,7 +59,7 @@ def test_gslib_runs_x_fastest_from_the_south_west(tmp_path):
 
 def test_a_picture_is_rounded_to_8_bits(tmp_path):
     domain = Domain(0, 255, channels=3)
-    check_format("png", domain, picture=True)
+    check_format("png", replace(domain, is_picture=True))
     path = write_grid(tmp_path / "a", np.tile([-0.7, 99.6, 255.6], (2, 3, 1)), "png", GRID, domain)
     assert read_grid(path).values[0, 0].tolist() == [0, 100, 255]
 

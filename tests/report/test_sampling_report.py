@@ -10,6 +10,7 @@ from PIL import Image
 from scipy.spatial.distance import pdist
 from skimage.color import rgb2lab
 
+from keras_pcgan.formats.domain import Domain
 from keras_pcgan.grid import Grid
 from keras_pcgan.metrics.maps import summary_maps
 from keras_pcgan.report.colours import FACIES_COLOURS
@@ -54,14 +55,12 @@ def make_set(kind, codes=None, shape=(24, 30, 1), count=6, wells=40, **changes):
         title="Title",
         samples=samples,
         observed=observed,
-        kind=kind,
-        codes=codes,
+        domain=Domain(0, 255, shape[2], codes, kind == "picture"),
         maps=summary_maps(samples, codes),
         grid=Grid((shape[1], shape[0]), (562_000, 6_225_000), (50, 50)),
         facts={},
         notes=(),
-        training_image=noise(50, 60, shape[2]),
-        training_examples=None,
+        training=noise(1, 50, 60, shape[2]),
         mirrors=(True, False),
         draw=draw,
     )
@@ -95,7 +94,7 @@ def test_a_facies_report_has_every_panel_and_keeps_text_as_text(tmp_path):
 
 
 def test_without_training_data_or_wells_the_page_says_what_is_missing(tmp_path):
-    page = report(tmp_path, make_set("continuous", wells=0, training_image=None, draw=None))
+    page = report(tmp_path, make_set("continuous", wells=0, training=None, draw=None))
     assert page.headings == [
         "Realisations",
         "Maps",
@@ -111,7 +110,7 @@ def test_without_training_data_or_wells_the_page_says_what_is_missing(tmp_path):
 def test_pictures_are_set_against_their_collection(tmp_path, channels):
     sample_set = make_set("picture", shape=(28, 28, channels), count=10, wells=400)
     copied = sample_set.samples.astype(np.uint8)
-    page = report(tmp_path, replace(sample_set, training_image=None, training_examples=copied))
+    page = report(tmp_path, replace(sample_set, training=copied))
     assert "The model copies the training set" in page.texts
     assert "CRPS of the model" in page.texts
 
@@ -128,13 +127,13 @@ def test_one_realisation_of_a_degenerate_grid(tmp_path, codes, shape, wells):
 def test_a_constant_field(tmp_path):
     flat = np.full((3, 24, 30, 1), 1e8, np.float32)
     sample_set = make_set("continuous", wells=0, samples=flat, maps=summary_maps(flat, None))
-    assert "too plain" in report(tmp_path, replace(sample_set, training_image=flat[0])).text
+    assert "too plain" in report(tmp_path, replace(sample_set, training=flat[:1])).text
 
 
 def test_the_training_images_proportions_are_those_of_every_cell():
     image = np.zeros((50, 60, 1), np.float32)
     image[:5] = 1  # Few windows reach the edge.
-    panel = statistics_panels(make_set("facies", (0, 1), training_image=image))[0]
+    panel = statistics_panels(make_set("facies", (0, 1), training=image[None]))[0]
     chart = panel.galleries[0].pictures[0].content
     assert b"90.0%" in chart and b"10.0%" in chart
 

@@ -23,7 +23,7 @@ def updated(picture, objective):
     config = resolve({**SETTINGS, "preset": "paper", "optimizer": "sgd", "objective": objective})
     experiment = build(config, Request(data=Path(picture)))
     gan, stepper, rng = experiment.gan, Stepper(experiment), np.random.default_rng(0)
-    if not experiment.team.is_chief:
+    if not experiment.cluster.is_chief:
         stepper.follow()
     else:
         for weight in gan.trainable_weights:

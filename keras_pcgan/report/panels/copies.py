@@ -74,7 +74,7 @@ def judge(check: CopyCheck, training: str) -> Verdict:
 
 def _limits(sample_set: SampleSet, training: np.ndarray, searched: np.ndarray) -> list[str]:
     limits = []
-    if sample_set.training_examples is not None:
+    if sample_set.is_collection:
         limits.append(
             f"Only {len(searched):,} training pictures were searched. A copy of any other would "
             "go unseen."

@@ -14,7 +14,7 @@ from keras_pcgan.report.charts import (
     plot_curves,
 )
 from keras_pcgan.report.findings import Connections
-from keras_pcgan.report.page import Gallery, Key, Panel, Picture, Table, counted, figure
+from keras_pcgan.report.page import Gallery, Key, Panel, Picture, ReportTable, counted, figure
 from keras_pcgan.report.panels.scores import label
 
 # The first validations are often so bad that a linear axis would flatten the rest.
@@ -86,7 +86,7 @@ def averaging_panel(metrics: dict[str, Any]) -> Panel:
         "The mean of P samples is closer to the truth than one sample, and blurrier. For true "
         "posterior samples its squared error E_P is (P + 1) / 2P times E₁. A curve above that "
         "line means too little spread, and one below it too much.",
-        tables=[Table("The mean of P samples", header, rows)],
+        tables=[ReportTable("The mean of P samples", header, rows)],
         legend=[Key("This model", GENERATED, "line"), Key("Theory", REAL, "dashes")],
         galleries=[Gallery([_trade_off_chart(curves), _ratio_chart(curves)], 2)],
     )

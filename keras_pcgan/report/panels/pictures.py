@@ -45,7 +45,7 @@ def training_panel(sample_set: SampleSet, training: np.ndarray) -> Panel:
             part = spread_windows(training, shape, 1)[0]
             pictures.append(picture(part, f"A closer look: {shape[1]:,} × {shape[0]:,} cells"))
         gallery = Gallery(pictures, 2)
-    if sample_set.kind == "continuous":
+    if sample_set.palette.scale:
         text += " It has the same colour scale as they do."
     legend = facies_legend(sample_set.codes or ())
     return Panel(sample_set.training_name.capitalize(), text, legend=legend, galleries=[gallery])

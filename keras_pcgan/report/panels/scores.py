@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from keras_pcgan.report.page import Panel, Table, Verdict, as_text, counted, figure
+from keras_pcgan.report.page import Panel, ReportTable, Verdict, as_text, counted, figure
 
 Metrics = dict[str, Any]
 
@@ -65,7 +65,7 @@ def summary_lines(metrics: Metrics) -> list[str]:
     """The facts and the tables, for a terminal."""
     lines = [f"{name}: {text}" for name, text in facts(metrics).items()]
     for table in _own_tables(metrics):
-        lines += ["", *as_text(Table(table.title, table.header[1:], [table.rows[0][1:]]))]
+        lines += ["", *as_text(ReportTable(table.title, table.header[1:], [table.rows[0][1:]]))]
     return [*lines, "", *missing_scores(metrics)]
 
 
@@ -100,28 +100,28 @@ def scores_panel(metrics: Metrics) -> Panel:
     )
 
 
-def _own_tables(metrics: Metrics) -> list[Table]:
+def _own_tables(metrics: Metrics) -> list[ReportTable]:
     where = {"all": "Whole data"}.get(metrics["split"], f"{metrics['split'].capitalize()} split")
     groups = {"constraints": _CONSTRAINTS, "looks": ("fid", *_LOOKS)}
     if metrics["posterior"]:
-        groups = {"the poster's columns": _POSTER, "y itself, and the spread": _SPREAD}
+        groups = {"the rcGAN paper's columns": _POSTER, "y itself, and the spread": _SPREAD}
         groups["looks"] = _LOOKS
     tables = []
     for title, names in groups.items():
         shown = [name for name in names if name in metrics]
         row = [_weights(metrics) or "This model", *(_cell(metrics, name) for name in shown)]
-        tables.append(Table(f"{where}: {title}", ["", *map(label, shown)], [row]))
+        tables.append(ReportTable(f"{where}: {title}", ["", *map(label, shown)], [row]))
     return tables
 
 
-def _validation_tables(metrics: Metrics) -> list[Table]:
+def _validation_tables(metrics: Metrics) -> list[ReportTable]:
     columns = metrics["validation"]
     if not columns or metrics["posterior"]:
         return []
     names = [" ".join(LABELS.get(word, word) for word in key.split("_")) for key in columns]
     header = ["", *(name[0].upper() + name[1:] for name in names)]
     row = ["Over all validations", *map(figure, columns.values())]
-    return [Table("Validation split during training: the paper's columns", header, [row])]
+    return [ReportTable("Validation split during training: the paper's columns", header, [row])]
 
 
 def _cell(metrics: Metrics, name: str) -> str:

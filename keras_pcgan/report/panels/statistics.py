@@ -142,7 +142,7 @@ def _histogram_panel(sample_set: SampleSet, fields: Pair) -> Panel:
         shares = np.array([np.histogram(field, edges)[0] / field.size for field in stack])
         return shares.repeat(2, axis=1)  # Each bin becomes a flat step.
 
-    label = "Brightness" if sample_set.kind == "picture" else "Value"
+    label = "Brightness" if sample_set.domain.is_picture else "Value"
     axes = new_chart(label, "Share of cells", WIDE)
     steps, shares = edges.repeat(2)[1:-1], fields.apply(histograms)
     legend = _legend(sample_set, fields)
@@ -218,9 +218,6 @@ def _provenance(sample_set: SampleSet, fields: Pair) -> str:
         return f"{text}."
     text += f", and {len(fields.real)} from the {sample_set.training_name}, whose own "
     text += f"{'proportions count' if sample_set.categorical else 'histogram counts'} every cell."
-    if (
-        sample_set.training_image is not None
-        and sample_set.training_image.size < 9 * height * width
-    ):
+    if not sample_set.is_collection and np.size(sample_set.training) < 9 * height * width:
         text += " The image has little room for different windows, so its own range is understated."
     return text

@@ -1,0 +1,94 @@
+"""Tallies of how real the samples look. Each takes one sample for each case."""
+
+import numpy as np
+
+from keras_pcgan.codecs import Codec
+from keras_pcgan.evaluation.cases import Cases
+from keras_pcgan.evaluation.features import Extractor
+from keras_pcgan.evaluation.tallies import Sums
+from keras_pcgan.metrics.descriptors import DESCRIPTORS, chi_squared
+from keras_pcgan.metrics.frechet import Moments, conditional_between, frechet_between
+from keras_pcgan.metrics.specks import stand_out
+
+
+def pictures(codec: Codec, images: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The views of encoded images [..., B, H, W, C], with black at −1 and white at 1.
+
+    An MRI magnitude has no upper bound, so white is the brightest pixel of its slice of `truth`.
+    """
+    views = codec.view(images)
+    if codec.kind != "mri":
+        return views
+    peaks = codec.view(truth).max(axis=(-3, -2, -1), keepdims=True)
+    return 2 * views / np.where(peaks > 0, peaks, 1) - 1
+
+
+def measured_pictures(codec: Codec, cases: Cases) -> np.ndarray:
+    """y as pictures. For facies it is one already: a view would give unknown cells a facies."""
+    return cases.y if codec.kind == "facies" else pictures(codec, cases.y, cases.x)
+
+
+class Fid:
+    """Eq. 15. `put_back` says whether samples are judged with their measured values put back."""
+
+    def __init__(self, codec: Codec, extractor: Extractor, real: Moments, put_back: bool) -> None:
+        self.codec, self.extractor, self.real, self.put_back = codec, extractor, real, put_back
+        self._generated = Moments(extractor.size)
+
+    def add(self, cases: Cases) -> None:
+        first = cases.generated(self.put_back)[0]
+        self._generated.add(self.extractor(pictures(self.codec, first, cases.x)))
+
+    def result(self) -> dict[str, float]:
+        return {"fid": frechet_between(self.real, self._generated)}
+
+
+class Histograms:
+    """The χ² distance to each of the `real` histograms, which are named as in `DESCRIPTORS`."""
+
+    def __init__(self, codec: Codec, real: dict[str, np.ndarray], put_back: bool) -> None:
+        self.codec, self.real, self.put_back = codec, real, put_back
+        self._generated = {name: np.zeros_like(histogram) for name, histogram in real.items()}
+
+    def add(self, cases: Cases) -> None:
+        first = pictures(self.codec, cases.generated(self.put_back)[0], cases.x)
+        for name, histogram in self._generated.items():
+            histogram += DESCRIPTORS[name](first)
+
+    def result(self) -> dict[str, float]:
+        return {name: chi_squared(real, self._generated[name]) for name, real in self.real.items()}
+
+
+class ConditionalFid:
+    """The CFID of samples with their measured values put back. Check `cases_needed` first."""
+
+    def __init__(self, codec: Codec, extractor: Extractor) -> None:
+        self.codec, self.extractor = codec, extractor
+        self._joint = Moments(3 * extractor.size)
+
+    def add(self, cases: Cases) -> None:
+        real, drawn = (pictures(self.codec, x, cases.x) for x in (cases.x, cases.samples[0]))
+        measured = measured_pictures(self.codec, cases)
+        self._joint.add(np.hstack([self.extractor(part) for part in (real, drawn, measured)]))
+
+    def result(self) -> dict[str, float]:
+        return {"cfid": conditional_between(self._joint)}
+
+
+class Specks(Sums):
+    """How far known pixels stand out from their neighbours, before they are put back.
+
+    `specks` is the mean step between the two, less the same in the real images: near 0 if all is
+    well, and positive where the generator pastes its constraints in.
+    """
+
+    def add(self, cases: Cases) -> None:
+        known = (cases.y != 0).any(axis=-1)
+        generated, pairs = stand_out(self.codec.view(cases.drawn[0]), known)
+        real, _ = stand_out(self.codec.view(cases.x), known)
+        self.accumulate(generated=generated, real=real, pairs=pairs)
+
+    def result(self) -> dict[str, float]:
+        pairs = max(self.sums["pairs"], 1)
+        generated, real = self.sums["generated"] / pairs, self.sums["real"] / pairs
+        return {"specks": generated - real, "stand_out": generated, "stand_out_real": real}

@@ -1,0 +1,42 @@
+"""The largest inputs and requests. These checks need no library, so they can come first."""
+
+from pathlib import Path
+
+from keras_pcgan.errors import InputError, check_integer
+
+MAX_SEED = 2**31 - 1
+MAX_SIDE = 16_384
+MAX_CELLS = 8_192 * 8_192
+MAX_FACIES = 32
+MAX_GRID_TEXT_BYTES = 2**30
+MAX_TABLE_BYTES = 2**26
+MAX_HEADER_LINES = 500
+MAX_MODEL_BYTES, MAX_MODEL_TEXT_BYTES = 2**32, 2**24
+# The product of these two stays below 2³², at which the numbers of samples would repeat.
+MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
+
+
+def check_grid_size(nx: int, ny: int, source: object) -> None:
+    """Refuses an empty or oversized grid. `source` is the file or flag that gave the size."""
+    if min(nx, ny) < 1 or max(nx, ny) > MAX_SIDE or nx * ny > MAX_CELLS:
+        raise bad_grid_size(f"{nx} × {ny}", source)
+
+
+def bad_grid_size(size: str, source: object) -> InputError:
+    return InputError(
+        f"{source}: expected a grid of 1 to {MAX_SIDE:,} cells a side and at most "
+        f"{MAX_CELLS:,} in all, got {size}. Correct the size, or use a part of the grid."
+    )
+
+
+def check_file_size(path: Path, max_bytes: int) -> None:
+    if (size := path.stat().st_size) > max_bytes:
+        raise InputError(
+            f"{path}: expected at most {max_bytes:,} bytes, got {size:,}. Use a part of it."
+        )
+
+
+def check_draws(count: int = 1, seed: int = 0, average: int = 1) -> None:
+    check_integer(count, "count", 1, MAX_COUNT)
+    check_integer(seed, "seed", 0, MAX_SEED)
+    check_integer(average, "average", 1, MAX_AVERAGE)

@@ -1,0 +1,1 @@
+"""A saved model: finding its file, and reading, checking and writing what is in it."""

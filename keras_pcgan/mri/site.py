@@ -1,0 +1,81 @@
+"""An MRI scan to reconstruct, as the k-space that a model takes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from keras import ops
+
+from keras_pcgan import noise
+from keras_pcgan.codecs import Coils
+from keras_pcgan.errors import InputError, check_integer
+from keras_pcgan.grid import Grid
+from keras_pcgan.measurements import Mri
+from keras_pcgan.mri import kspace
+from keras_pcgan.mri.fastmri import Scan, open_scan
+from keras_pcgan.sampling.model import Model
+from keras_pcgan.sampling.site import Site
+
+# A read-out this much longer than the phase encoding is taken to be oversampled twofold.
+_OVERSAMPLED = 1.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanSite(Site):
+    """`observed` is k-space: [slices, H, W, 2 × coils], without the first axis for a chosen slice.
+
+    `truth` holds the magnitudes [slices, H, W, 1] of a scan that was fully sampled.
+    """
+
+    slices: range
+    truth: np.ndarray | None
+
+
+def read_scan(model: Model, path: Path, chosen: int | None) -> ScanSite:
+    codec, scan = model.codec, open_scan(path)
+    assert isinstance(codec, Coils)
+    readout, width, coils = scan.shape
+    if coils < codec.coils:
+        raise InputError(
+            f"{path} has {coils} coil(s), and this model takes at least {codec.coils}. Train one "
+            f"with --coils {coils}."
+        )
+    if chosen is not None:
+        check_integer(chosen, f"For {path}, --slice", 0, scan.slices - 1)
+    slices = range(scan.slices) if chosen is None else range(chosen, chosen + 1)
+    height = max(readout // 2, width) if readout >= _OVERSAMPLED * width else readout
+    columns = scan.measured if scan.is_undersampled else scan.measured & _simulated(codec, width)
+
+    observed = np.empty((len(slices), height, width, codec.channels), np.float32)
+    truth = None if scan.is_undersampled else np.empty_like(observed[..., :1])
+    for place, index in enumerate(slices):
+        values = kspace.resized(scan.read(index), height, width)
+        measured = kspace.as_observed(values, columns, codec.coils, codec.acceleration)
+        observed[place] = model.checked_observed(measured, str(path))
+        if truth is not None:
+            truth[place] = kspace.combined(values)
+    return ScanSite(
+        Grid((width, height)),
+        observed if chosen is None else observed[0],
+        _notes(scan, height, columns),
+        slices=slices,
+        truth=truth,
+    )
+
+
+def _simulated(codec: Coils, width: int) -> np.ndarray:
+    """A mask like those of training. It is always the same, so that seeds can be pooled."""
+    columns = Mri(codec.acceleration).columns(noise.keys_of(0, np.arange(1)), width)
+    return np.fft.fftshift(ops.convert_to_numpy(columns)[0])
+
+
+def _notes(scan: Scan, height: int, columns: np.ndarray) -> tuple[str, ...]:
+    kept = f"{columns.sum()} of its {len(columns)} columns"
+    notes = [
+        f"{scan.path.name} has {kept}."
+        if scan.is_undersampled
+        else f"{scan.path.name} is fully sampled, so it was undersampled first, to {kept}."
+    ]
+    if height < scan.shape[0]:
+        notes.append(f"Its oversampled read-out was cropped from {scan.shape[0]} to {height} rows.")
+    return tuple(notes)

@@ -1,0 +1,46 @@
+"""What the discriminator is shown: real and fake images, stacked along the channels."""
+
+from typing import NamedTuple
+
+from keras import ops
+
+from keras_pcgan import noise
+from keras_pcgan.backend import Tensor
+from keras_pcgan.objectives.objective import Objective
+
+
+class DiscriminatorInputs(NamedTuple):
+    """`y` goes with both sides, if the discriminator sees it."""
+
+    real: Tensor
+    fake: Tensor
+    y: Tensor | None
+
+
+def pack_inputs(
+    objective: Objective, pack: int, samples: Tensor, x: Tensor, y: Tensor, keys: Tensor
+) -> DiscriminatorInputs:
+    """Fakes in a pack share y, unless the discriminator sees y and could tell them by that."""
+    if not objective.conditional:
+        return DiscriminatorInputs(_packed(x, pack), _stacked(*ops.unstack(samples)[:pack]), None)
+    fake = samples[0]
+    if objective.paired:
+        first = noise.uniform(keys, (1, 1, 1)) < 0.5
+        x = ops.where(first, _stacked(x, samples[1]), _stacked(fake, x))
+        fake, y = _stacked(fake, samples[1]), _stacked(y, y)
+    return DiscriminatorInputs(_packed(x, pack), _packed(fake, pack), _packed(y, pack))
+
+
+def _stacked(*images: Tensor) -> Tensor:
+    return ops.concatenate(images, axis=-1)
+
+
+def _packed(images: Tensor, pack: int) -> Tensor:
+    """Stacks each image with the others of its group of `pack`, which are unrelated to it.
+
+    Groups stay the same when a batch is divided among devices.
+    """
+    count = ops.shape(images)[0]
+    place = ops.arange(count)
+    others = [(place - place % pack + (place + shift) % pack) % count for shift in range(1, pack)]
+    return _stacked(images, *(ops.take(images, rows, axis=0) for rows in others))

@@ -1,0 +1,1 @@
+"""Files of our own: atomic writes, output folders, the cache and downloads."""

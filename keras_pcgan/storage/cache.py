@@ -1,0 +1,82 @@
+"""Where downloaded and converted data are kept, and how entries are named."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from keras_pcgan.errors import DiskFullError, InputError
+from keras_pcgan.storage.files import atomic_path
+
+Arrays = dict[str, np.ndarray]
+
+
+def cache_dir() -> Path:
+    """Returns `PCGAN_CACHE_DIR`, or else `~/.cache/keras_pcgan`. It may not exist yet."""
+    return Path(os.environ.get("PCGAN_CACHE_DIR") or "~/.cache/keras_pcgan").expanduser()
+
+
+def file_digest(path: Path) -> str:
+    """Returns the SHA-256 of a file, in hexadecimal."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def content_key(files: Iterable[Path], *settings: object) -> str:
+    """Names what is made from `files` with `settings`, whatever the files' names and dates."""
+    key = hashlib.sha256(repr(settings).encode())
+    for file in files:
+        key.update(file_digest(file).encode())
+    return key.hexdigest()[:24]
+
+
+def arrays_key(arrays: Iterable[np.ndarray]) -> str:
+    key = hashlib.sha256()
+    for array in arrays:
+        key.update(array.tobytes())
+    return key.hexdigest()[:24]
+
+
+def cached_arrays(name: str, make: Callable[[], Arrays]) -> Arrays:
+    """Reads the cache's entry `name`, first filling it from `make()` if it is absent or damaged."""
+    path = cache_dir() / f"{name}.npz"
+    if arrays := _read_arrays(path):
+        return arrays
+    with writing_to(path.parent, "PCGAN_CACHE_DIR"), FileLock(path.with_suffix(".lock")):
+        if arrays := _read_arrays(path):  # Another process may have made it while we waited.
+            return arrays
+        arrays = make()
+        with atomic_path(path) as staged:
+            np.savez(staged, allow_pickle=False, **arrays, key=arrays_key(arrays.values()))
+    return arrays
+
+
+def _read_arrays(path: Path) -> Arrays | None:
+    # A damaged archive raises errors of many kinds, or silently lacks some of its members.
+    with suppress(Exception), path.open("rb") as file:
+        *named, (_, key) = np.load(file, allow_pickle=False).items()
+        if str(key) == arrays_key(array for _, array in named):
+            return dict(named)
+    return None
+
+
+@contextmanager
+def writing_to(folder: Path, variable: str) -> Iterator[None]:
+    """Explains a full or read-only `folder`, which the environment `variable` can move."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except DiskFullError as error:
+        raise InputError(f"{error} Or set {variable} to a folder on another disk.") from error
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {folder}: {error}. "
+            f"Set {variable} to a writable folder with enough room."
+        ) from error
