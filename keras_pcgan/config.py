@@ -1,17 +1,64 @@
-"""A run's settings: defaults, then the preset, then the flags."""
+"""What a user can set for a run and for a site. Each entry under "Args:" is also a flag.
+
+A run's settings are the defaults, then those of a preset, then the flags.
+"""
 
 import math
-from dataclasses import dataclass, fields
-from pathlib import Path
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from keras_pcgan.errors import InputError, check_integer, look_up
 from keras_pcgan.limits import MAX_SEED
+from keras_pcgan.mri import ACCELERATION
+from keras_pcgan.options import (
+    FaciesCodes,
+    GridFile,
+    MaskFile,
+    TableFile,
+    TrainingFile,
+    flag_name,
+)
+from keras_pcgan.presets import DEFAULT_PRESETS, METHODS, PAPER_PROTOCOL, PRESETS, VARIANTS
+
+_METHOD_SETTINGS = (*PAPER_PROTOCOL, "game_weight", "constraint_weight", "loss_weights")
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which training data to open, and how to read it. `Config` describes the other fields.
+
+    Args:
+        dataset: fashion_mnist, cifar10, celeba, texture, subsurface or channels.
+        kind: facies, continuous or picture. [detected]
+        grid: The size of a grid whose file does not give it.
+        cell_size: The size of the training image's cells. [as its file says]
+        variable: Which variable, band or array of the file to read.
+        nodata: More marks for a missing value, such as -1.
+    """
+
+    dataset: str | None = None
+    data: TrainingFile | None = None
+    kind: str | None = None
+    image_size: int | None = None
+    grid: tuple[int, int] | None = None
+    variable: str | None = None
+    measurement: str | None = None
+    coils: int | None = None
+    acceleration: float = ACCELERATION
+    cell_size: tuple[float, float] | None = None
+    nodata: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True)
 class Budget:
-    """How long to train, in all. Whichever is set and ends first counts."""
+    """How long to train, in all. Of the limits that are set, the first to be reached counts.
+
+    Args:
+        minutes: How long the whole run may take. [compact and rcgan: up to 15]
+        epochs: Or how many epochs. [paper: 150, and 40 on one large image]
+        max_steps: Or how many steps.
+    """
 
     epochs: int | None = None
     max_steps: int | None = None
@@ -25,34 +72,88 @@ class Budget:
 
 @dataclass(frozen=True)
 class Config:
-    """Everything but the budget that decides a run's result. `docs/training.md` lists the flags."""
+    """Everything that decides a run's result, but for its data and its budget.
+
+    Four fields have no flag. `patch_size` stands in for `image_size` on one large image. Without a
+    budget, a run takes its `usual_epochs` on a collection and on one image, or if it has none, its
+    `usual_minutes`. `start_from` is the name of the model whose weights it started from.
+
+    Args:
+        preset: The defaults of all the settings below: paper, paper_fashion_mnist, paper_cifar10,
+            paper_celeba, compact, compact_small, rcgan or rcgan_mri. [rcgan for box and mri, paper
+            for its five datasets, else compact]
+        generator: dcgan, unet_res_cifar, up_dil, up_encdec, unet, res, unet_res, compact or rcgan.
+        generator_options: More arguments for it, such as smooth=0. [fitted to the data]
+        discriminator: dcgan, cifar, celeba, patchgan, compact or rcgan.
+        width: Scales the hidden layers of both networks. [1]
+        z_law: The distribution of the generator's noise: uniform or normal.
+        objective: pixelwise, gan, cgan, calibrated, rcgan, adler, ohayon or l2_variance.
+        constraint_weight: λ, the weight of the constraint term.
+        constraint_loss: l2, or l1 for Laplace noise. [l2]
+        constraint_reduction: sum, as in Eq. 13, or mean per known value. [sum]
+        game_weight: The weight of the generator's adversarial loss.
+        loss_weights: The weights of the objective's other losses, which --dry_run lists.
+        samples: rcGAN's P: how many samples a supervised term averages. [2]
+        pack: How many images the discriminator sees at once (PacGAN).
+        input_noise: The standard deviation of the noise on the discriminator's images.
+        measurement: What is known of an image: pixels, box or mri.
+        density: For pixels, the usual share that is known. [0.005]
+        varied_layouts: For pixels, vary their share, and put some in clusters or lines.
+        random_boxes: For box, put holes anywhere, and not just in the centre.
+        acceleration: For mri, one column of k-space in this many is measured. [8]
+        coils: For mri, how many virtual coils. [up to 8]
+        codec: How values reach the networks: continuous, picture, facies or mri. [as the kind]
+        facies_distances: Learn facies as distances to their boundaries, and not as ±1.
+        maps_apart: As in the paper, take constraint maps only from a fifth of the images, which
+            the discriminator never sees.
+        image_size: The side of patches, or of a collection's pictures.
+        augment: Stretch the patches of a small training image, and mirror them where allowed.
+        mirror: Mirror patches where the image is symmetric. --nomirror never does.
+        batch_size: How many constraint maps a step takes.
+        optimizer: adam, adam_wgan, muon or muon_fast_critic.
+        learning_rate: The generator's rate. The optimizer sets the discriminator's from it.
+        keep: The rule that picks the weights to keep: proper_score, nearest_ideal, honest_spread,
+            lowest_cfid or latest.
+        seed: Decides the first weights, the order of the data and the noise. [0]
+    """
 
     preset: str
     generator: str
     discriminator: str
     objective: str
-    dataset: str | None = None
-    kind: str | None = None
-    measurement: str = "pixels"
-    density: float = 0.005
-    random_boxes: bool = False
-    acceleration: float = 8.0
-    coils: int | None = None
+    generator_options: dict[str, float] = field(default_factory=dict)
+    width: float = 1.0
+    z_law: str = "uniform"
+    start_from: str | None = None
     constraint_weight: float | None = None
     constraint_loss: str = "l2"
     constraint_reduction: str = "sum"
-    samples: int = 2
     game_weight: float | None = None
+    loss_weights: dict[str, float] = field(default_factory=dict)
+    samples: int = 2
     pack: int = 1
     input_noise: float = 0.0
-    z_law: str = "uniform"
-    width: float = 1.0
+    measurement: str = "pixels"
+    density: float = 0.005
+    varied_layouts: bool | None = None
+    random_boxes: bool = False
+    acceleration: float = ACCELERATION
+    coils: int | None = None
+    dataset: str | None = None
+    kind: str | None = None
+    codec: str | None = None
+    facies_distances: bool | None = None
+    maps_apart: bool | None = None
     image_size: int | None = None
+    patch_size: int = 96
     augment: bool = False
     mirror: bool = True
+    batch_size: int = 8
     optimizer: str = "adam"
     learning_rate: float = 2e-4
-    batch_size: int = 8
+    usual_epochs: tuple[int, int] | None = None
+    usual_minutes: float = 15.0
+    keep: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -74,96 +175,82 @@ class Config:
                 raise InputError(
                     f"--{name} must be above 0 and at most {highest}, but is {getattr(self, name)}."
                 )
-        for name in ("constraint_weight", "game_weight"):
-            if not 0 <= ((value := getattr(self, name)) or 0) < math.inf:
+        sizes = [(x, getattr(self, x)) for x in ("constraint_weight", "game_weight", "input_noise")]
+        for name, value in [*sizes, *(("loss_weights", x) for x in self.loss_weights.values())]:
+            if not 0 <= (value or 0) < math.inf:
                 raise InputError(f"--{flag_name(name)} must be 0 or more, but is {value}.")
 
     def differences(self, stored: dict[str, Any]) -> list[str]:
-        """How these settings differ from those that a run folder holds."""
+        """Says how these settings differ from those that a run folder holds."""
         return [
-            f"{flag_name(name)} is {stored[name]} there and {getattr(self, name)} here"
-            for name in (field.name for field in fields(self))
-            if name in stored and stored[name] != getattr(self, name)
+            f"{flag_name(name)} is {stored[name]} there and {value} here"
+            for name, value in vars(self).items()
+            if name in stored and stored[name] != value
         ]
 
+    def continuing(self, stored: dict[str, Any], chosen: Collection[str]) -> "Config":
+        """Takes a run's `stored` value of each setting that the user has never `chosen`.
 
-def flag_name(setting: str) -> str:
-    return "lambda" if setting == "constraint_weight" else setting
-
-
-PRESETS: dict[str, dict[str, Any]] = {
-    "paper": {
-        "generator": "unet_res",
-        "discriminator": "patchgan",
-        "objective": "pixelwise",
-        "pack": 2,
-        "input_noise": 0.1,
-    },
-    "compact": {
-        "generator": "compact",
-        "discriminator": "compact",
-        "objective": "calibrated",
-        "z_law": "normal",
-        "augment": True,
-        "optimizer": "muon",
-        "learning_rate": 5e-3,
-    },
-    "rcgan": {
-        "generator": "rcgan",
-        "discriminator": "rcgan",
-        "objective": "rcgan",
-        "measurement": "box",
-        "z_law": "normal",
-        "optimizer": "muon",
-        "learning_rate": 3e-3,
-        "batch_size": 16,
-    },
-}
-
-# The paper's five datasets, and where each departs from the `paper` preset.
-PAPER_DATASETS: dict[str, dict[str, Any]] = {
-    "fashion_mnist": {
-        "generator": "dcgan",
-        "discriminator": "dcgan",
-        "pack": 1,
-        "batch_size": 32,
-        "learning_rate": 1e-3,
-    },
-    "cifar10": {"generator": "unet_res_cifar", "discriminator": "cifar"},
-    "celeba": {"discriminator": "celeba"},
-    "texture": {},
-    "subsurface": {},
-}
-
-
-# `compact` works at a quarter of the size, where small pictures have too few cells left.
-_SMALL_PICTURES = {"generator": "rcgan", "batch_size": 16}
-_SMALL_PICTURES_LAMBDA = 32.0
+        So a run still resumes after a release has changed the defaults of its preset. The settings
+        by which the data was read always count as chosen.
+        """
+        fixed = {*chosen, *(each.name for each in fields(Request))}
+        return replace(self, **{k: v for k, v in stored.items() if k not in fixed})
 
 
 def resolve(given: dict[str, Any]) -> Config:
-    """The settings that result from the flags that were given."""
-    dataset = given.get("dataset")
-    preset = "paper" if dataset in PAPER_DATASETS else "compact"
-    preset = given.get("preset", "rcgan" if given.get("measurement") in ("box", "mri") else preset)
-    settings = {**look_up(PRESETS, preset, "preset"), "preset": preset}
-    if preset == "paper":
-        settings |= PAPER_DATASETS.get(dataset or "", {})
-    if preset == "compact" and dataset in ("fashion_mnist", "cifar10"):
-        settings |= _SMALL_PICTURES
-        if given.get("objective", "calibrated") == "calibrated":
-            settings["constraint_weight"] = _SMALL_PICTURES_LAMBDA
-    if given.get("measurement") == "mri":
-        settings["batch_size"] = 4  # Slices are large, and have many channels.
-    if preset == "rcgan" and given.get("objective") == "adler":
-        # With no supervised term, a generator that outruns its critic saturates for good.
-        settings |= {"optimizer": "muon_fast_critic", "learning_rate": 4e-4}
-    return Config(**settings | given)
+    """Returns the settings that result from those that were `given`."""
+    subjects = given.get("measurement", ""), given.get("dataset", "")
+    usual = next((DEFAULT_PRESETS[x] for x in subjects if x in DEFAULT_PRESETS), "compact")
+    name = given.get("preset", usual)
+    name = next((VARIANTS[name, x] for x in subjects if (name, x) in VARIANTS), name)
+    settings = look_up(PRESETS, name, "preset")
+    objective: Any = given.get("objective", settings["objective"])
+    if objective != settings["objective"]:
+        settings = {k: v for k, v in settings.items() if k not in _METHOD_SETTINGS}
+        settings |= METHODS.get(objective, {})
+    usual_weights = METHODS.get(objective, {}).get("loss_weights", {})
+    for loss in given.get("loss_weights", {}) if objective in METHODS else ():
+        look_up(usual_weights, loss, f"loss of the {objective} objective:")
+    weights = usual_weights | settings.get("loss_weights", {}) | given.get("loss_weights", {})
+    return replace(Config(name, **settings), **given | {"preset": name, "loss_weights": weights})
 
 
-def default_run_dir(data: Path | None, given: dict[str, Any]) -> Path:
-    """A folder named after the data and the settings that were given."""
-    names = [given["dataset"]] if "dataset" in given else []
-    names += [data.resolve().stem] if data else []
-    names += [f"{flag_name(name)}={given[name]}" for name in sorted(given) if name != "dataset"]
-    return Path("runs", "_".join(names).replace("/", "-").replace("=", "-"))
+@dataclass(frozen=True)
+class SiteOptions:
+    """Where the grid to fill lies, and what is known on it.
+
+    Args:
+        points: A table of wells: x, y or x, z, and a value.
+        grid: The number of cells along x and y. [the training size, if there are no wells]
+        origin: The grid's south-west corner. [that of --observed, or 0,0]
+        cell_size: The size of a cell, in the units of x and y. [that of --observed, or 1,1]
+        crs: The coordinate system of the output files, such as EPSG:25832. [that of --observed]
+        columns: The columns of the wells' table, by name or number, where they cannot be told.
+        value_column: Which column holds the value, if several could.
+        codes: The code of each facies name, or a file of two columns.
+        nodata: More marks for a missing value, such as -1.
+        drop_outside: Leave out wells that lie outside the grid.
+        mask: A picture that is white where --observed is unknown.
+        slice: One slice of an MRI scan, counted from 0. [all]
+        variable: Which variable, band or array to read from --data, or else from --observed.
+    """
+
+    points: TableFile | None = None
+    observed: GridFile | None = None
+    grid: tuple[int, int] | None = None  # From Python, this may be a whole `Grid`.
+    origin: tuple[float, float] | None = None
+    cell_size: tuple[float, float] | None = None
+    crs: str | None = None
+    columns: dict[str, str] | None = None
+    value_column: str | None = None
+    codes: FaciesCodes | None = None
+    nodata: tuple[float, ...] | None = None
+    drop_outside: bool = False
+    mask: MaskFile | None = None
+    slice: int | None = None
+    variable: str | None = None
+
+    @property
+    def shape(self) -> tuple[int, int] | None:
+        return getattr(self.grid, "shape", self.grid)

@@ -10,15 +10,12 @@ from keras import ops
 
 from keras_pcgan import backend, noise
 from keras_pcgan.backend import Tensor
-from keras_pcgan.checks import check_discriminator, checked_batch, checked_images
+from keras_pcgan.base.measurement import with_defaults
+from keras_pcgan.base.saving import describe, rebuild
+from keras_pcgan.checks import checked_images
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.latent import Latent
-from keras_pcgan.measurements import (
-    Measurement,
-    Pixels,
-    describe_measurement,
-    measurement_from_json,
-)
+from keras_pcgan.measurements import MEASUREMENTS, Measurement, Pixels
 from keras_pcgan.networks.fast import accelerated
 from keras_pcgan.objectives import OBJECTIVES, Objective, Options, regularisers
 from keras_pcgan.objectives.packing import DiscriminatorInputs, pack_inputs
@@ -27,7 +24,7 @@ from keras_pcgan.objectives.posterior import tuned_beta
 # Callbacks such as TerminateOnNaN watch the log called "loss".
 GENERATOR, DISCRIMINATOR = "loss", "discriminator_loss"
 
-# What a key is folded with, so that each use draws its own numbers.
+# A key is folded with one of these numbers, so that each use of it draws its own random values.
 _MAP, _LATENT, _REAL_NOISE, _FAKE_NOISE, _ORDER, _PENALTY = range(6)
 
 
@@ -61,7 +58,8 @@ class PCGAN(keras.Model):
             (Eq. 13) or "mean" (per known value).
         samples: rcGAN's P, how many samples a supervised term averages.
         game_weight: the weight of the generator's adversarial loss, if not the objective's own.
-        pack: PacGAN's degree.
+        loss_weights: the weights of a built-in objective's other losses, by name.
+        pack: how many images the discriminator sees at once (PacGAN).
         input_noise: the deviation of the Gaussian noise on the discriminator's images.
         z_law: "uniform", in [−1, 1], or "normal". By default, the law that a loaded or trained
             generator has learnt on, and otherwise uniform.
@@ -80,6 +78,7 @@ class PCGAN(keras.Model):
         constraint_reduction: str = "sum",
         samples: int = 2,
         game_weight: float | None = None,
+        loss_weights: dict[str, float] | None = None,
         pack: int = 1,
         input_noise: float = 0.0,
         z_law: str | None = None,
@@ -88,7 +87,7 @@ class PCGAN(keras.Model):
     ) -> None:
         super().__init__(**kwargs)
         self.generator, self.discriminator = generator, discriminator
-        self.measurement = measurement or Pixels()
+        self.measurement = with_defaults(measurement or Pixels())
         self.latent = Latent.of(generator, z_law)
         self.options = Options(
             constraint_weight,
@@ -96,6 +95,7 @@ class PCGAN(keras.Model):
             constraint_reduction,
             samples,
             self.measurement.facies,
+            dict(loss_weights or {}),
         )
         self.objective_name = objective if isinstance(objective, str) else None
         if isinstance(objective, str):
@@ -104,7 +104,7 @@ class PCGAN(keras.Model):
             objective = replace(objective, game_weight=game_weight)
         self.objective = objective
         self.pack, self.input_noise, self.seed = pack, input_noise, seed
-        check_discriminator(discriminator, generator.output.shape[-1], pack, objective)
+        objective.check_discriminator(discriminator, generator.output.shape[-1], pack)
         if not (objective.posterior or self.measurement.pixelwise):
             raise InputError("This measurement has no known pixels. Use rcgan or a baseline of it.")
         names = [GENERATOR, DISCRIMINATOR, *(term.name for term in objective.regularisers)]
@@ -138,15 +138,19 @@ class PCGAN(keras.Model):
         self.discriminator_optimizer.build(self.discriminator.trainable_weights)
 
     def step(self, x: Tensor, maps: Sequence[Tensor] = ()) -> dict[str, Tensor]:
-        """Updates both players on images x, unchecked. Without `maps` (y, y′), x yields y."""
+        """Updates both networks on the images x, which it does not check.
+
+        `maps` are y for the discriminator's turn and for the generator's. By default, each is
+        measured on x.
+        """
         keys = self._keys(x, self.generator_optimizer.iterations)
         together = self.objective.simultaneous
         turns = [(DISCRIMINATOR, GENERATOR)] if together else [(DISCRIMINATOR,), (GENERATOR,)]
         logs: dict[str, Tensor] = {}
-        for turn, players in enumerate(turns):
+        for turn, networks in enumerate(turns):
             turn_keys = noise.fold(keys, turn)
             y = maps[turn] if maps else self.measurement.draw(x, noise.fold(turn_keys, _MAP))
-            logs |= self._update(players, x, y, turn_keys)
+            logs |= self._update(networks, x, y, turn_keys)
         return logs
 
     def tune_beta(self, excess_db: float) -> None:
@@ -154,7 +158,7 @@ class PCGAN(keras.Model):
         self.beta.assign(tuned_beta(float(self.beta.numpy()), self.objective.samples, excess_db))
 
     def _update(
-        self, players: Sequence[str], x: Tensor, y: Tensor, keys: Tensor
+        self, networks: Sequence[str], x: Tensor, y: Tensor, keys: Tensor
     ) -> dict[str, Tensor]:
         weights = {
             DISCRIMINATOR: self.discriminator.trainable_weights,
@@ -165,41 +169,43 @@ class PCGAN(keras.Model):
             GENERATOR: self.generator_optimizer,
         }
         # Small gradients vanish in float16, so an optimiser may ask for a multiple of its loss.
-        scales = {name: optimizers[name].scale_loss(1.0) for name in players}
+        scales = {name: optimizers[name].scale_loss(1.0) for name in networks}
 
         def scaled_losses() -> dict[str, Any]:
-            logs = self._play(players, x, y, keys)
-            return {"logs": logs, **{name: scales[name] * logs[name] for name in players}}
+            logs = self._losses(networks, x, y, keys)
+            return {"logs": logs, **{name: scales[name] * logs[name] for name in networks}}
 
         results, gradients = backend.weight_gradients(
             scaled_losses,
-            {name: weights[name] for name in players},
+            {name: weights[name] for name in networks},
             reads=self.variables,
             updates=super().non_trainable_variables,
         )
         logs = results["logs"]
-        shown = logs.pop("shown")
-        if DISCRIMINATOR in players and self.objective.penalty:
-            gradients[DISCRIMINATOR] = self._penalised(gradients[DISCRIMINATOR], shown, keys)
+        inputs = logs.pop("inputs")
+        if DISCRIMINATOR in networks and self.objective.penalty:
+            gradients[DISCRIMINATOR] = self._penalised(gradients[DISCRIMINATOR], inputs, keys)
         _, replicas = backend.replica()
-        for name in players:  # An optimiser adds up the replicas' gradients.
+        for name in networks:  # An optimiser adds up the replicas' gradients.
             shares = [g / replicas for g in gradients[name]] if replicas > 1 else gradients[name]
             backend.apply_gradients(optimizers[name], shares, weights[name])
         return logs
 
-    def _play(self, players: Sequence[str], x: Tensor, y: Tensor, keys: Tensor) -> dict[str, Any]:
-        """One forward pass: the mean loss of each of `players`, and what the critic was shown."""
+    def _losses(
+        self, networks: Sequence[str], x: Tensor, y: Tensor, keys: Tensor
+    ) -> dict[str, Any]:
+        """One forward pass gives the losses of `networks`, and the discriminator's inputs."""
         objective = self.objective
         samples = self._generate(y, keys, objective.samples_drawn(self.pack), training=True)
-        shown = pack_inputs(objective, self.pack, samples, x, y, noise.fold(keys, _ORDER))
-        fake = self._judge(self._noisy(shown.fake, noise.fold(keys, _FAKE_NOISE)), shown.y)
+        inputs = pack_inputs(objective, self.pack, samples, x, y, noise.fold(keys, _ORDER))
+        fake = self._logits(self._noisy(inputs.fake, noise.fold(keys, _FAKE_NOISE)), inputs.y)
         losses, real = {}, None
-        if DISCRIMINATOR in players:
-            real = self._judge(self._noisy(shown.real, noise.fold(keys, _REAL_NOISE)), shown.y)
+        if DISCRIMINATOR in networks:
+            real = self._logits(self._noisy(inputs.real, noise.fold(keys, _REAL_NOISE)), inputs.y)
             losses[DISCRIMINATOR] = objective.game.discriminator(real, fake)
-        if GENERATOR in players:
+        if GENERATOR in networks:
             losses |= self._generator_losses(objective.game.generator(real, fake), samples, x, y)
-        return {"shown": shown, **{name: ops.mean(loss) for name, loss in losses.items()}}
+        return {"inputs": inputs, **{name: ops.mean(loss) for name, loss in losses.items()}}
 
     def _generator_losses(
         self, adversarial: Tensor, samples: Tensor, x: Tensor, y: Tensor
@@ -225,7 +231,7 @@ class PCGAN(keras.Model):
             return samples
         return ops.stack([self.measurement.put_back(each, y) for each in ops.unstack(samples)])
 
-    def _judge(self, images: Tensor, y: Tensor | None) -> Tensor:
+    def _logits(self, images: Tensor, y: Tensor | None) -> Tensor:
         inputs = images if y is None else [images, y]
         logits = accelerated(self.discriminator)(inputs, training=True)
         return ops.reshape(ops.cast(logits, "float32"), (ops.shape(images)[0], -1))
@@ -236,17 +242,19 @@ class PCGAN(keras.Model):
         return images + self.input_noise * noise.normal(keys, ops.shape(images)[1:])
 
     def _penalised(
-        self, gradients: list[Tensor], shown: DiscriminatorInputs, keys: Tensor
+        self, gradients: list[Tensor], inputs: DiscriminatorInputs, keys: Tensor
     ) -> list[Tensor]:
         """The discriminator's gradients, with its penalty's added on the steps when it is due."""
         penalty, keys = self.objective.penalty, noise.fold(keys, _PENALTY)
         assert penalty
-        judge = partial(self._judge, y=shown.y)
+        critic = partial(self._logits, y=inputs.y)
         scale = self.discriminator_optimizer.scale_loss(1.0)
 
         def with_penalty() -> list[Tensor]:
             _, extra = backend.weight_gradients(
-                lambda: {"penalty": scale * ops.mean(penalty(judge, shown.real, shown.fake, keys))},
+                lambda: {
+                    "penalty": scale * ops.mean(penalty(critic, inputs.real, inputs.fake, keys))
+                },
                 {"penalty": self.discriminator.trainable_weights},
                 reads=self.discriminator.variables,
             )
@@ -258,7 +266,7 @@ class PCGAN(keras.Model):
         return ops.cond(due, with_penalty, lambda: gradients)
 
     def _keys(self, x: Tensor, step: Tensor) -> Tensor:
-        """One for each example, by its place in the global batch."""
+        """Returns a random key for each example, from its place in the batch of all devices."""
         count, (index, _) = ops.shape(x)[0], backend.replica()
         return noise.fold(noise.keys_of(self.seed, index * count + ops.arange(count)), step)
 
@@ -307,7 +315,16 @@ class PCGAN(keras.Model):
         return losses
 
     def _checked(self, data: Any) -> tuple[Tensor, Sequence[Tensor]]:
-        return checked_batch(data, self.generator.inputs[0].shape, self.measurement.pixelwise)
+        """Returns the images of a batch that `fit` was given, and its two maps if it has any."""
+        shape, bounded = self.generator.inputs[0].shape, self.measurement.pixelwise
+        x, given, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        if sample_weight is not None:
+            raise InputError("A batch is x, (x, y) or (x, (y, y′)). It takes no sample weights.")
+        x = checked_images(x, shape, "x", bounded)
+        if given is None:
+            return x, []
+        pair = given if isinstance(given, Sequence) else (given, given)
+        return x, [checked_images(y, x.shape, "y", bounded) for y in pair]
 
     def _averaged(self, logs: dict[str, Tensor]) -> dict[str, Tensor]:
         return {name: self.means[name](value) for name, value in logs.items()}
@@ -322,7 +339,7 @@ class PCGAN(keras.Model):
 
     @property
     def non_trainable_variables(self) -> list[keras.Variable]:
-        """Keras knows of one optimiser. Under JAX, `fit` carries the other's state among these."""
+        """Under JAX, `fit` carries only one optimiser's state, so the other's is listed here."""
         other = self.discriminator_optimizer.variables if self.compiled else []
         return [*super().non_trainable_variables, *other]
 
@@ -333,7 +350,7 @@ class PCGAN(keras.Model):
             "generator": keras.saving.serialize_keras_object(self.generator),
             "discriminator": keras.saving.serialize_keras_object(self.discriminator),
             "objective": self.objective_name,
-            "measurement": describe_measurement(self.measurement),
+            "measurement": describe(MEASUREMENTS, self.measurement),
             **{name: value for name, value in asdict(self.options).items() if name != "facies"},
             "game_weight": self.objective.game_weight,
             "pack": self.pack,
@@ -345,7 +362,8 @@ class PCGAN(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "PCGAN":
         config = keras.saving.deserialize_keras_object(config)
-        return cls(measurement=measurement_from_json(config.pop("measurement")), **config)
+        measurement = rebuild(MEASUREMENTS, config.pop("measurement"), "measurement")
+        return cls(measurement=measurement, **config)
 
     def get_compile_config(self) -> dict[str, Any]:
         names = ("generator_optimizer", "discriminator_optimizer")

@@ -78,7 +78,7 @@ class Latent:
     def generate(
         self, generator: keras.Model, y: Tensor, z: Tensor, training: bool = False
     ) -> Tensor:
-        """G(y, z) as float32. Unknown pixels fill y up to a multiple of the stride meanwhile.
+        """Returns G(y, z) as float32. y is padded to a multiple of the stride with unknown pixels.
 
         Outside training, one y [1, H, W, C] may serve a whole batch of z.
         """
@@ -95,7 +95,7 @@ class Latent:
     def generate_each(
         self, generator: keras.Model, y: Tensor, keys: Tensor, count: int, training: bool
     ) -> Tensor:
-        """`count` samples for each map, [count, B, H, W, C]."""
+        """Draws `count` samples for each map, as [count, B, H, W, C]."""
         z = ops.concatenate([self.draw(noise.fold(keys, index), y) for index in range(count)])
         images = self.generate(generator, ops.concatenate([y] * count), z, training)
         return ops.reshape(images, (count, *ops.shape(y)))
@@ -117,14 +117,14 @@ def _noted_law(generator: keras.Model, law: str | None) -> str:
 
 
 def _never_alone(batch: Tensor) -> Tensor:
-    """TensorFlow 2.22's oneDNN is hundreds of times slower on a lone image than on two."""
+    """Doubles a batch of one, on which TensorFlow 2.22's oneDNN is hundreds of times slower."""
     if batch.shape[0] not in (None, 1) or keras.config.backend() != "tensorflow":
         return batch
     return ops.take(batch, _last_repeated(batch, ops.maximum(ops.shape(batch)[0], 2)), axis=0)
 
 
 def _last_repeated(batch: Tensor, count: Tensor) -> Tensor:
-    """`count` row numbers of `batch`, in order."""
+    """Returns `count` row numbers of `batch` in order, repeating the last one as needed."""
     return ops.minimum(ops.arange(count), ops.shape(batch)[0] - 1)
 
 

@@ -14,6 +14,7 @@ MAX_HEADER_LINES = 500
 MAX_MODEL_BYTES, MAX_MODEL_TEXT_BYTES = 2**32, 2**24
 # The product of these two stays below 2³², at which the numbers of samples would repeat.
 MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
+MAX_CASES = 1_000_000
 
 
 def check_grid_size(nx: int, ny: int, source: object) -> None:

@@ -39,7 +39,7 @@ def fold(keys: Tensor, number: Tensor) -> Tensor:
 
 
 def uniform(keys: Tensor, shape: Sequence[Tensor], starts: Sequence[Tensor] = ()) -> Tensor:
-    """float32 [B, *shape] in (0, 1): a window of each key's endless array of values.
+    """float32 [B, *shape] in (0, 1): a window of an endless array, one for each key.
 
     Along its first axes the window begins at `starts`, each [B] or [1], and otherwise at 0.
     """

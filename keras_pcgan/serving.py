@@ -1,8 +1,6 @@
 """SavedModel export, under TF Serving's rules."""
 
 from collections.abc import Callable
-from functools import partial
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +15,16 @@ from keras_pcgan.model.archive import DESCRIPTION
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.repeatability import check_repeatable
 from keras_pcgan.sampling.sampler import Sampler
-from keras_pcgan.sampling.tiles import batch_size
+from keras_pcgan.sampling.tiles import Span, batch_size, draw_tiles
 from keras_pcgan.storage.files import atomic_path, sole_writer, write_json
 
-# Remembers the last version even if its folder is deleted, since a server would not reload it.
+# This file remembers the last version even if its folder is deleted. A server would not load a
+# version again whose number it has seen.
 LAST_VERSION = ".last_version"
 _WARM_UP_SIDE = 64
 
 
-def export(model: Model, export_dir: str | PathLike[str]) -> Path:
+def write_export(model: Model, export_dir: Path) -> Path:
     """Writes `model` to the next numbered folder of `export_dir`, and returns that folder."""
     check_repeatable(model.generator, model.latent)  # Its weights may have changed since `Model`.
     module = tf.Module()
@@ -38,8 +37,8 @@ def export(model: Model, export_dir: str | PathLike[str]) -> Path:
         [list(generate.structured_input_signature[0])],
         autograph=False,
     )
-    with sole_writer(Path(export_dir)):
-        folder = Path(export_dir) / str(_claim_version(Path(export_dir)))
+    with sole_writer(export_dir):
+        folder = export_dir / str(_claim_version(export_dir))
         with atomic_path(folder) as staged:
             options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
             tf.saved_model.save(module, str(staged), signatures, options)
@@ -111,7 +110,7 @@ def _in_tiles(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
 
 def _one_by_one(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
     def draw(row: tuple[Tensor, Tensor]) -> Tensor:
-        known = tf.ensure_shape(sampler.checked(row[0][None]), (1, *observed.shape[1:]))
+        known = tf.ensure_shape(_checked(sampler, row[0][None]), (1, *observed.shape[1:]))
         return sampler.sample(known, row[1][None], tf.zeros((1, 2), tf.int32))[0][0]
 
     return tf.map_fn(draw, (observed, keys), fn_output_signature=tf.float32, parallel_iterations=1)
@@ -138,24 +137,32 @@ def _by_tiles(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
     _, height, width, channels = ops.shape(observed)
     bands, columns = sampler.tiling.spans(height), sampler.tiling.spans(width)
 
-    def tile(band: Tensor, column: Tensor) -> Tensor:
-        (top, bottom, *rows), (left, right, *cols) = tf.unstack(band), tf.unstack(column)
-        window = tf.ensure_shape(observed[:, top:bottom, left:right], sampler.observed_shape)
-        image, _ = sampler.sample(sampler.checked(window), keys, tf.stack([top, left])[None])
-        return image[:, rows[0] - top : rows[1] - top, cols[0] - left : cols[1] - left]
+    def sample(windows: list[Tensor], corners: list) -> list[Tensor]:
+        window = _checked(sampler, tf.ensure_shape(windows[0], sampler.observed_shape))
+        return [sampler.sample(window, keys, tf.convert_to_tensor(corners))[0]]
 
-    def strip(band: Tensor) -> Tensor:
-        empty = (tf.shape(keys)[0], band[3] - band[2], 0, channels)
-        return _joined(partial(tile, band), columns, empty, axis=2)
+    def strip(band: Span) -> Tensor:
+        empty = (tf.shape(keys)[0], band.last - band.first, 0, channels)
+        return _joined(lambda x: draw_tiles(sample, observed, band, [x])[0], columns, empty, 2)
 
     return _joined(strip, bands, (tf.shape(keys)[0], 0, width, channels), axis=1)
 
 
-def _joined(compute: Callable[[Tensor], Tensor], spans: Tensor, empty: tuple, axis: int) -> Tensor:
+def _checked(sampler: Sampler, observed: Tensor) -> Tensor:
+    for is_broken, rule in sampler.faults(observed):
+        observed = backend.checked(observed, ~tf.reduce_any(is_broken), f"Bad observed. {rule}")
+    return observed
+
+
+def _joined(compute: Callable[[Span], Tensor], spans: Tensor, empty: tuple, axis: int) -> Tensor:
     """Appends `compute(span)` for each of `spans` to a tensor of the shape `empty`."""
+
+    def append(index: Tensor, done: Tensor) -> tuple[Tensor, Tensor]:
+        return index + 1, tf.concat([done, compute(Span(*tf.unstack(spans[index])))], axis)
+
     return tf.while_loop(
         lambda index, _: index < tf.shape(spans)[0],
-        lambda index, done: (index + 1, tf.concat([done, compute(spans[index])], axis)),
+        append,
         (0, tf.zeros(empty)),
         (tf.TensorShape([]), tf.TensorShape([None] * len(empty))),
         parallel_iterations=1,
@@ -163,14 +170,14 @@ def _joined(compute: Callable[[Tensor], Tensor], spans: Tensor, empty: tuple, ax
 
 
 def _one_if_equal(observed: Tensor) -> Tensor:
-    """Most requests repeat one set of wells, and then share the work that depends on them."""
+    """Returns just the first row if all are equal, so that they share the work on their wells."""
     bits = tf.bitcast(observed, tf.int32)  # As a float, NaN differs from itself.
     return observed[: tf.where(tf.reduce_all(bits[1:] == bits[:-1]), 1, tf.shape(bits)[0])]
 
 
 def _write_warm_up(path: Path, model: Model) -> None:
     sampler = model.sampler
-    size = sampler.y_shape[1:3] if sampler.traits.takes_dynamic_shapes else _trained_size(model)
+    size = sampler.y_shape[1:3] if model.measurement.takes_dynamic_shapes else _trained_size(model)
     height, width = (side or _WARM_UP_SIDE for side in size)
     requests = {
         "serving_default": {
@@ -188,7 +195,7 @@ def _write_warm_up(path: Path, model: Model) -> None:
 
 
 def _prediction_log(signature: str, inputs: dict[str, np.ndarray]) -> bytes:
-    """TF Serving's PredictionLog, by field number: its own package pins another TensorFlow."""
+    """Builds TF Serving's PredictionLog by hand, since its package pins another TensorFlow."""
     request = _field(1, _field(3, signature.encode()))  # model_spec.signature_name
     for name, array in inputs.items():
         tensor = tf.make_tensor_proto(array).SerializeToString()
@@ -197,5 +204,5 @@ def _prediction_log(signature: str, inputs: dict[str, np.ndarray]) -> bytes:
 
 
 def _field(number: int, payload: bytes) -> bytes:
-    """A length-delimited protobuf field: BytesValue's only one, under another number."""
+    """Encodes a protobuf field of bytes, by renumbering the only field of a BytesValue."""
     return bytes([number << 3 | 2]) + BytesValue(value=payload).SerializeToString()[1:]

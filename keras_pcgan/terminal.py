@@ -3,10 +3,10 @@
 import io
 import signal
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-
-from tqdm import tqdm
+from typing import Any
 
 
 def say(*lines: str) -> None:
@@ -14,10 +14,22 @@ def say(*lines: str) -> None:
 
     A character that the output's encoding lacks is escaped, also in a program that only imports us.
     """
+    from tqdm import tqdm
+
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
         tqdm.write(line.encode(encoding, "backslashreplace").decode(encoding))
     sys.stdout.flush()
+
+
+def progress(items: Iterable[Any] | None = None, title: str = "", **options: Any) -> Any:
+    """Returns a progress bar that shows in a terminal or a notebook, and never in a log file."""
+    from tqdm import tqdm
+
+    if "ipykernel" not in sys.modules:
+        return tqdm(items, title, leave=False, disable=None, **options)
+    # A notebook shows stderr in red boxes of its own, and cannot redraw a line once others follow.
+    return tqdm(items, title, leave=False, file=sys.stdout, mininterval=0.5, **options)
 
 
 @contextmanager
@@ -33,3 +45,27 @@ def command_process() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def deferred_stops() -> Iterator[list[BaseException]]:
+    """Lets Ctrl-C and SIGTERM wait until work is saved. A second Ctrl-C stops at once.
+
+    Yields a list, which gets the exception that the caller should raise for each signal.
+    """
+    stops: list[BaseException] = []
+
+    def defer(number: int, frame: object) -> None:
+        if number == signal.SIGINT and stops:
+            raise KeyboardInterrupt
+        stops.append(KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number))
+
+    # Python delivers signals only to the main thread, and lets no other thread handle them.
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    previous = {number: signal.signal(number, defer) for number in numbers}
+    try:
+        yield stops
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,4 +1,4 @@
-"""The types that both back ends speak of."""
+"""The types that both back ends use."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -8,7 +8,7 @@ import keras
 Tensor: TypeAlias = Any
 Variables: TypeAlias = Sequence[keras.Variable]
 Named: TypeAlias = dict[str, Tensor]
-# From a batch to the values to log.
+# A step takes a batch, and returns the values to log.
 Step: TypeAlias = Callable[[Any], Named]
-# The shape and the dtype of each input.
+# A signature lists the shape and the dtype of each input.
 Signature: TypeAlias = Sequence[tuple[Sequence[int | None], str]]

@@ -146,3 +146,6 @@ class Cluster:
 
     def from_chief(self, values: list[np.ndarray]) -> list[np.ndarray]:
         return values
+
+    def text_from_chief(self, text: str) -> str:
+        return text

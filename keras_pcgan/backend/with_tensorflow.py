@@ -22,7 +22,7 @@ def weight_gradients(
 ) -> tuple[Named, dict[str, list[Tensor]]]:
     """Runs `function` once, and differentiates its result `name` by `weights[name]`.
 
-    JAX must be told which variables it `reads`, and of which of those to keep its `updates`.
+    JAX must be told which variables the function `reads`, and which of them it `updates`.
     """
     values = {name: [weight.value for weight in group] for name, group in weights.items()}
     with tf.GradientTape(persistent=True, watch_accessed_variables=False) as tape:
@@ -72,7 +72,7 @@ def checked(value: Tensor, condition: Tensor, message: str) -> Tensor:
 
 @contextmanager
 def without_xla(model: keras.Model) -> Iterator[None]:
-    """The functions that Keras makes for `model` meanwhile are not compiled by XLA.
+    """Inside this context, the functions that Keras makes for `model` are not compiled by XLA.
 
     XLA would drop the assertions of `checked`. A step passes the rest of its work to `with_xla`.
     """
@@ -91,7 +91,7 @@ def with_xla(model: keras.Model, function: Callable[..., Any]) -> Callable[..., 
 
 
 def fit_step(step: Callable[[Any, Any], Named]) -> Callable[..., Any]:
-    """Makes a method that updates its variables in place fit to be `train_step` or `test_step`."""
+    """Adapts a method that updates variables in place to be a `train_step` or a `test_step`."""
     return step
 
 
@@ -125,7 +125,7 @@ class Cluster:
         `step` on every replica, and averages the logs."""
         strategy, on_gpu = self._strategy, gpu_capability() is not None
         if on_gpu and self.replicas > 1:
-            tf.config.optimizer.set_jit("autoclustering")  # Leaves the all-reduce outside XLA.
+            tf.config.optimizer.set_jit("autoclustering")  # XLA then skips the all-reduce.
 
         @tf.function(autograph=False, jit_compile=on_gpu and self.replicas == 1)
         def run(batch: Any) -> Named:
@@ -148,6 +148,12 @@ class Cluster:
             flat = self._strategy.reduce("SUM", own, None).numpy()
         parts = np.split(flat, np.cumsum([value.size for value in values])[:-1])
         return [a.reshape(b.shape).astype(b.dtype) for a, b in zip(parts, values, strict=True)]
+
+    def text_from_chief(self, text: str) -> str:
+        """As `from_chief`, for a text of any length."""
+        content = np.frombuffer(text.encode(), np.uint8)
+        (length,) = self.from_chief([np.array(content.size)])
+        return self.from_chief([np.resize(content, length)])[0].tobytes().decode()
 
     def _per_replica(self, make: Callable[[int, int], Any]) -> Any:
         return self._strategy.experimental_distribute_values_from_function(

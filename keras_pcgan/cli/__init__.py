@@ -1,48 +1,79 @@
-"""The `pcgan` command: flags in, exit status out.
+"""The `pcgan` command. Each of its commands is a function, and each flag is an argument of that."""
 
-Flags are parsed before anything slow is imported, so help and typing errors come at once.
-"""
-
+import inspect
 import sys
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from keras_pcgan.cli import evaluate, export, sample, sweep, train
+from absl import flags
+
+from keras_pcgan import evaluate, export, sample, sweep, train
 from keras_pcgan.errors import InputError, TrainingError, look_up
+from keras_pcgan.options import flag_name, options_of
+from keras_pcgan.startup import keep_tensorflow_out
 from keras_pcgan.terminal import command_process
 
-COMMANDS = {
-    "train": train.COMMAND,
-    "export": export.COMMAND,
-    "sample": sample.COMMAND,
-    "evaluate": evaluate.COMMAND,
-    "sweep": sweep.COMMAND,
-}
+COMMANDS = {function.__name__: function for function in (train, export, sample, evaluate, sweep)}
 _HELP = {"-h", "-help", "--help"}
 
 
 @command_process()
 def main(arguments: Sequence[str] | None = None) -> int:
-    name, *flags = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    """Runs a command, and returns its exit status."""
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         if name in _HELP:
             print(_overview())
-            return 0
-        command = look_up(COMMANDS, name, "command")
-        if _HELP.intersection(flags):
-            print(command.help(name))
-            return 0
-        return command.run(command.parse(flags))
+        elif _HELP.intersection(rest):
+            print(_help(look_up(COMMANDS, name, "command")))
+        else:
+            function = look_up(COMMANDS, name, "command")
+            keep_tensorflow_out()
+            function(**parse(function, rest))
     except (InputError, OSError, TrainingError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1 if isinstance(error, TrainingError) else 2
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+def parse(function: Callable[..., Any], arguments: Sequence[str]) -> dict[str, Any]:
+    """Returns the arguments of `function` that the flags give. It converts their text itself."""
+    values, options = flags.FlagValues(), options_of(function)
+    for option in options:
+        define: Callable[..., Any] = flags.DEFINE_string if option.form else flags.DEFINE_boolean
+        define(flag_name(option.name), None, option.description, flag_values=values)
+    try:
+        _, *strays = values(["pcgan", *arguments])
+    except flags.Error as error:
+        raise InputError(f"{error}. See --help.".replace("?.", "?")) from error
+    if strays:
+        raise InputError(f"Expected a --flag before {strays[0]!r}. See --help.")
+    return {option.name: values[flag_name(option.name)].value for option in options}
+
+
+def _help(function: Callable[..., Any]) -> str:
+    """The summary and the example that start the docstring, and the flags in the same order."""
+    summary, example = inspect.cleandoc(function.__doc__ or "").split("\n\n")[:2]
+    rows = [
+        textwrap.fill(
+            option.description,
+            100,
+            initial_indent=f"  --{flag_name(option.name)} {option.form} ".ljust(33),
+            subsequent_indent=" " * 33,
+        )
+        for option in options_of(function)
+    ]
+    return "\n".join([f"pcgan {function.__name__}: {summary}", "", example, "", *rows])
 
 
 def _overview() -> str:
-    rows = "\n".join(f"  {name:10}{command.summary}" for name, command in COMMANDS.items())
-    return (
-        "Draws many realistic images that agree with a few known pixels.\n\n"
-        f"Usage: pcgan COMMAND [FLAGS]\n\n{rows}\n\n`pcgan COMMAND --help` lists its flags."
-    )
+    rows = [f"  {name:10}{str(run.__doc__).splitlines()[0]}" for name, run in COMMANDS.items()]
+    summary = "Draws many realistic images that agree with a few known pixels."
+    advice = "`pcgan COMMAND --help` lists its flags."
+    return "\n".join([summary, "", "Usage: pcgan COMMAND [FLAGS]", "", *rows, "", advice])

@@ -1,61 +1,46 @@
 """Opening what `--dataset` and `--data` name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from keras_pcgan.config import Request
 from keras_pcgan.data.channels import channels_image
-from keras_pcgan.data.folder import find_files, open_folder
+from keras_pcgan.data.folder import find_files, is_picture_stack, open_pictures
 from keras_pcgan.data.sources import Collection, Source, TrainingImage
 from keras_pcgan.data.tfds import TFDS_SETS, open_tfds
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.formats.grids import Raster, read_grid, read_raster
 from keras_pcgan.formats.kinds import KINDS, interpret
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, check_picture_header
-from keras_pcgan.mri import ACCELERATION
 from keras_pcgan.mri.fastmri import SCAN_SUFFIXES, check_scan_header
-from keras_pcgan.mri.scans import Scans, open_scans
+from keras_pcgan.mri.scans import open_scans
+from keras_pcgan.options import refuse
 from keras_pcgan.storage.download import subsurface_image
 
 MIN_PICTURES = 5
 
 
-@dataclass(frozen=True)
-class Request:
-    """The flags that say which data to open, and how to read it."""
-
-    dataset: str | None = None
-    data: Path | None = None
-    kind: str | None = None
-    image_size: int | None = None
-    grid: tuple[int, int] | None = None
-    variable: str | None = None
-    measurement: str | None = None
-    coils: int | None = None
-    acceleration: float | None = None
-    cell_size: tuple[float, ...] | None = None
-    nodata: tuple[float, ...] | None = None
-
-    def refuse(self, flags: tuple[str, ...], source: str) -> None:
-        for flag in flags:
-            if getattr(self, flag) is not None:
-                raise InputError(f"--{flag} has no effect on {source}. Leave it out.")
-
-
 def open_source(request: Request) -> Source:
-    if request.measurement == "mri":
-        return _scans(request)
+    return OPENERS.get(request.measurement or "", _images)(request)
+
+
+def is_collection(path: Path | None, dataset: str | None = None) -> bool:
+    """Whether the data is many small images, as opposed to one training image."""
+    return path.is_dir() or is_picture_stack(path) if path else dataset in TFDS_SETS
+
+
+def _images(request: Request) -> Source:
     if request.data is not None and _holds_scans(request.data):
         raise InputError(
             f"{request.data} holds HDF5 data. To train on a folder of MRI scans, add "
             "--measurement mri."
         )
-    request.refuse(("coils", "acceleration"), "anything but --measurement mri")
     if request.kind is not None:
         look_up(dict.fromkeys(KINDS), request.kind, "kind")
     built_in = None if request.dataset is None else look_up(DATASETS, request.dataset, "dataset")
-    if request.data is not None and not request.data.is_dir():
+    if request.data is not None and not is_collection(request.data):
         if request.dataset in TFDS_SETS:
             raise InputError(
                 f"With --dataset {request.dataset}, --data must be a folder of pictures, but "
@@ -68,9 +53,11 @@ def open_source(request: Request) -> Source:
             return _image(raster, request)
         except InputError as error:
             raise InputError(f"{request.data}: {error}") from error
-    request.refuse(("grid", "variable", "nodata"), "anything but one file given as --data")
+    refuse(
+        vars(request), ("grid", "variable", "nodata"), "on anything but one file given as --data"
+    )
     if request.data is not None:
-        return _folder(request.data, request)
+        return _collection(request.data, request)
     if built_in is None:
         raise InputError(f"Give --data PATH, or --dataset with one of: {', '.join(DATASETS)}.")
     return built_in(request)
@@ -86,7 +73,7 @@ def check_ahead(
     elif path.is_dir():
         for picture in _files(path, PICTURE_SUFFIXES):
             check_picture_header(picture)
-    else:
+    elif not is_picture_stack(path):
         read_raster(path, grid, variable)
 
 
@@ -99,33 +86,22 @@ def _holds_scans(path: Path) -> bool:
     return bool(files) and all(file.suffix.lower() in SCAN_SUFFIXES for file in files)
 
 
-def _scans(request: Request) -> Scans:
-    request.refuse(("dataset", "grid", "variable", "cell_size", "nodata"), "--measurement mri")
-    if request.kind != "mri":
-        request.refuse(("kind",), "--measurement mri")
-    if request.data is None or not request.data.is_dir():
-        raise InputError(
-            "With --measurement mri, --data must be a folder of fastMRI HDF5 files, one for each "
-            f"volume. Got {request.data or 'none'}."
-        )
-    acceleration = ACCELERATION if request.acceleration is None else request.acceleration
-    return open_scans(request.data, request.image_size, request.coils, acceleration)
-
-
 def _image(raster: Raster, request: Request) -> TrainingImage:
     if request.cell_size:
         raster = replace(raster, place=replace(raster.grid, spacing=request.cell_size))
     return TrainingImage(**vars(interpret(raster, request.kind)))
 
 
-def _folder(path: Path, request: Request) -> Collection:
-    request.refuse(("cell_size",), "a folder, whose pictures are scaled")
+def _collection(path: Path, request: Request) -> Collection:
+    refuse(vars(request), ("cell_size",), "on a collection, whose pictures are scaled")
     if request.kind == "continuous":
-        raise InputError("A folder holds pictures or facies. Give a continuous field as one file.")
+        raise InputError(
+            "A collection holds pictures or facies. Give a continuous field as one image."
+        )
     size = request.image_size
     if size is None and request.dataset in TFDS_SETS:
         size = TFDS_SETS[request.dataset].shape[0]
-    store, notes = open_folder(
+    store, notes = open_pictures(
         path, size, facies=None if request.kind is None else request.kind == "facies"
     )
     if len(store) < MIN_PICTURES:
@@ -134,12 +110,12 @@ def _folder(path: Path, request: Request) -> Collection:
             f"{MIN_PICTURES}. To train on patches of one picture, give that file."
         )
     kind = "facies" if store.codes else "picture"
-    notes += (f"Took the folder's images for {kind if store.codes else 'pictures (0 to 255)'}.",)
+    notes += (f"Took the images for {kind if store.codes else 'pictures (0 to 255)'}.",)
     return Collection({"train": store}, kind, store.codes, notes)
 
 
 def _tfds(request: Request, name: str, held_out_share: float = 0.1) -> Collection:
-    request.refuse(("kind", "image_size", "cell_size"), f"--dataset {name}")
+    refuse(vars(request), ("kind", "image_size", "cell_size"), f"on --dataset {name}")
     notes = ("Took the images for pictures (0 to 255).",)
     return Collection(open_tfds(name), notes=notes, held_out_share=held_out_share)
 
@@ -150,6 +126,8 @@ def _brick(request: Request) -> TrainingImage:
     return _image(Raster(brick()[..., None], is_picture=True), request)
 
 
+# These measurements have data of their own form. All others take images.
+OPENERS: dict[str, Callable[[Request], Source]] = {"mri": open_scans}
 DATASETS: dict[str, Callable[[Request], Source]] = {
     "fashion_mnist": partial(_tfds, name="fashion_mnist", held_out_share=1 / 12),
     "cifar10": partial(_tfds, name="cifar10"),

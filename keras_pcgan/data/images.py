@@ -1,4 +1,4 @@
-"""Random access to encoded images, and the splits of §4.1."""
+"""Random access to encoded images, and their splits."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from keras_pcgan.data.store import ImageStore
 
 Encode = Callable[[np.ndarray], np.ndarray]
 
+# In the paper's §4.1, this share of each split only yields constraint maps.
 MAP_SHARE = 1 / 5
 
 
@@ -68,19 +69,33 @@ class Subset:
         return self.images.take(self.indices[indices], epoch)
 
 
+@dataclass(frozen=True)
+class Joined:
+    """Several sets of images, one after the other."""
+
+    parts: list[StoredImages]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.parts[0].shape
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def take(self, indices: np.ndarray, epoch: int = 0) -> np.ndarray:
+        starts = np.cumsum([0, *map(len, self.parts)])
+        places = zip(np.searchsorted(starts, indices, "right") - 1, indices, strict=True)
+        return np.concatenate([self.parts[p].take(np.array([i - starts[p]])) for p, i in places])
+
+
 def divide(count: int, share: float) -> tuple[np.ndarray, np.ndarray]:
-    """The indices that stay, and the `share` set aside: the same ones in every run."""
+    """Returns the indices that stay, and the `share` that is set aside, the same in every run."""
     # NumPy promises that RandomState's stream never changes, so stored runs keep their splits.
     order = np.random.RandomState(0).permutation(count)
     aside = math.ceil(round(count * share, 6))
     return order[aside:], order[:aside]
 
 
-def set_aside(images: Images, share: float) -> tuple[Images, Images]:
+def set_aside(images: Images, share: float = MAP_SHARE) -> tuple[Images, Images]:
     kept, aside = divide(len(images), share)
     return Subset(images, kept), Subset(images, aside)
-
-
-def set_aside_maps(images: Images) -> tuple[Images, Images]:
-    """The images that stay, and the fifth that only yields constraint maps."""
-    return set_aside(images, MAP_SHARE)

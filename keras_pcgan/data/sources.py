@@ -7,26 +7,30 @@ from typing import TypeAlias
 
 import numpy as np
 
-from keras_pcgan.config import Config
+from keras_pcgan.config import Budget, Config
 from keras_pcgan.data.augment import Augmentation
-from keras_pcgan.data.images import Encode, Splits, StoredImages, divide, set_aside
+from keras_pcgan.data.images import Encode, Images, Joined, Splits, StoredImages, Subset, divide
 from keras_pcgan.data.patches import Patches, plan_regions
 from keras_pcgan.data.store import ImageStore
 from keras_pcgan.data.symmetry import symmetries
 from keras_pcgan.formats.raster import Field
 from keras_pcgan.grid import Grid
 
-# Appendix A.
+# An epoch has this many patches, as in the paper's Appendix A.
 PATCH_COUNTS = {"train": 20_000, "validation": 2_000, "test": 4_000}
-PATCH_SIZES = {"paper": 160, "compact": 96, "rcgan": 64}
 STRETCH = 3.0
 _SMALL_CELLS = 700**2
 _EXAMPLE_PIXELS = 2**20
+# By default, a run takes at most one step for this many cells of its image, since a longer run only
+# learns the image by heart. The fewest steps are always allowed.
+_CELLS_PER_STEP, _FEWEST_STEPS = 40, 1500
 
 
 @dataclass(frozen=True)
 class TrainingImage(Field):
     """One large image to cut patches from. Its `values` [H, W, C] are in the user's units."""
+
+    labels = None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -47,9 +51,22 @@ class TrainingImage(Field):
         """The data as a stack [1, H, W, C]."""
         return self.values[None]
 
+    def budget(self, config: Config) -> Budget:
+        """The budget of a run that is given none."""
+        if config.usual_epochs:
+            return Budget(epochs=config.usual_epochs[1])
+        steps = max(_FEWEST_STEPS, self.cells // _CELLS_PER_STEP)
+        return Budget(minutes=config.usual_minutes, max_steps=steps)
+
+    def whole(self, encode: Encode, size: tuple[int, int] | None) -> Images:
+        """Patches of up to `size`, x first, from all of an image that was not trained on."""
+        width, height = size or (Config.patch_size,) * 2
+        shape = min(height, self.values.shape[0]), min(width, self.values.shape[1])
+        return Patches(encode(self.values), shape, PATCH_COUNTS["test"], seed=0)
+
     def split(self, encode: Encode, config: Config) -> Splits:
         height, width, _ = self.values.shape
-        regions = plan_regions(height, width, config.image_size or PATCH_SIZES[config.preset])
+        regions = plan_regions(height, width, config.image_size or config.patch_size)
         field = encode(self.values)
         held_out = [
             Patches(field[region], regions.held_out_patch, PATCH_COUNTS[name], seed=0)
@@ -63,7 +80,7 @@ class TrainingImage(Field):
             )
         augmentation = Augmentation()
         if config.augment and self.is_small:
-            augmentation = Augmentation(stretch=STRETCH, smooth=self.kind == "facies")
+            augmentation = Augmentation(stretch=STRETCH, smooth=bool(self.codes))
         if config.augment and config.mirror:
             augmentation = replace(augmentation, symmetries=symmetries(field))
             notes.append(augmentation.symmetries.describe())
@@ -77,7 +94,7 @@ class TrainingImage(Field):
 
 @dataclass(frozen=True)
 class Collection:
-    """A split that `stores` lacks takes `held_out_share` of the training images."""
+    """Many small images. A split that `stores` lacks takes `held_out_share` of the train split."""
 
     stores: dict[str, ImageStore]
     kind: str = "picture"
@@ -89,6 +106,10 @@ class Collection:
     @property
     def picture_range(self) -> tuple[float, float] | None:
         return self.stores["train"].picture_range
+
+    @property
+    def labels(self) -> np.ndarray | None:
+        return self.stores["train"].labels
 
     @cached_property
     def fingerprint(self) -> str:
@@ -108,11 +129,29 @@ class Collection:
     def _shown(self, indices: np.ndarray) -> np.ndarray:
         return self.stores["train"].take(indices)
 
-    def split(self, encode: Encode, config: Config) -> Splits:
-        splits: dict = {name: StoredImages(store, encode) for name, store in self.stores.items()}
+    def budget(self, config: Config) -> Budget:
+        epochs = config.usual_epochs
+        return Budget(epochs=epochs[0]) if epochs else Budget(minutes=config.usual_minutes)
+
+    def whole(self, encode: Encode, size: tuple[int, int] | None) -> Images:
+        return Joined([StoredImages(store, encode) for store in self.stores.values()])
+
+    @cached_property
+    def members(self) -> dict[str, tuple[ImageStore, np.ndarray]]:
+        """The store of each split, and the indices of the split's images in it."""
+        members = {name: (store, np.arange(len(store))) for name, store in self.stores.items()}
         for name in ("validation", "test"):
-            if name not in splits:
-                splits["train"], splits[name] = set_aside(splits["train"], self.held_out_share)
+            if name not in members:
+                store, indices = members["train"]
+                kept, aside = divide(len(indices), self.held_out_share)
+                members["train"], members[name] = (store, indices[kept]), (store, indices[aside])
+        return members
+
+    def split(self, encode: Encode, config: Config) -> Splits:
+        splits: dict = {
+            name: Subset(StoredImages(store, encode), indices)
+            for name, (store, indices) in self.members.items()
+        }
         counts = ", ".join(f"{len(images):,} {name}" for name, images in splits.items())
         return Splits(**splits, notes=(f"Images: {counts}.",))
 

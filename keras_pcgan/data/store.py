@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from keras_pcgan.errors import InputError, TrainingError
 from keras_pcgan.storage.cache import cache_dir, writing_to
 from keras_pcgan.storage.files import atomic_path, read_sealed, sole_writer, write_sealed
+from keras_pcgan.terminal import progress
 
 PIXELS = "pixels"
 INDEX = "index.json"
@@ -97,12 +97,12 @@ class ImageStore:
             for image, pixels in zip(images, self._read(positions), strict=True):
                 image[:] = np.frombuffer(pixels, self._dtype).reshape(self.shape)
         except DamagedStoreError:
-            self._index.unlink(missing_ok=True)  # So that the next command converts it again.
+            self._index.unlink(missing_ok=True)  # The next command then converts it again.
             raise
         return images
 
     def _read(self, positions: Iterable[int]) -> Iterator[bytes]:
-        # Not a memory map, whose pages count as resident once they have been touched.
+        # A memory map is no use here, since every page that it touched would stay in memory.
         with self._pixels.open("rb") as file:
             for position in positions:
                 if not 0 <= position < len(self):
@@ -145,10 +145,10 @@ def _entries() -> Path:
 def _write(folder: Path, contents: Contents, title: str) -> None:
     fingerprint = hashlib.sha256(json.dumps(contents.shape).encode())
     labels, checksums = [], []
-    progress = tqdm(contents.examples, title, contents.count, leave=False, disable=None)
+    examples = progress(contents.examples, title, total=contents.count)
     pixel_file = folder / f"{PIXELS}.{contents.dtype}"
-    with progress, atomic_path(pixel_file) as path, path.open("wb") as file:
-        for image, label in progress:
+    with examples, atomic_path(pixel_file) as path, path.open("wb") as file:
+        for image, label in examples:
             if image.shape != contents.shape or image.dtype != contents.dtype:
                 raise ValueError(
                     f"Expected {contents.dtype} {contents.shape}, got {image.dtype} {image.shape}."

@@ -43,10 +43,10 @@ class Cases:
 
 
 class CaseStream:
-    """The `count` cases from number `start` on, under the generator's weights of the moment.
+    """The `count` cases from number `start` on, with the generator's current weights.
 
-    A case's y and z follow from its number alone. Past the end of `images` the maps come round
-    again, with fresh z. `measurement` replaces the model's own.
+    A case's y and z follow from its number alone. If there are more cases than `images`, the maps
+    are used again with new z. `measurement` replaces the model's own.
     """
 
     def __init__(

@@ -14,14 +14,15 @@ POSTERIOR_SAMPLES = 32
 
 _PIXELS = 2**22
 _FEWEST, _MOST = 32, 5_000
-# The most that we spend unasked on reaching an FID: some minutes on two cores.
-_FID_FLOPS = 2e13
+# Unless asked, an evaluation embeds at most this many pixels, times the extractor's cost, for the
+# sake of an FID. That takes some minutes on two cores.
+_FID_PIXELS = 3 * 2**24
 _FEWEST_REPEATED, _FEWEST_PERCEPTUAL = 8, 4
 
 
 @dataclass(frozen=True)
 class Counts:
-    """`cases` get one sample each, to set against `real` images.
+    """`cases` get one sample each, and these are compared with `real` images.
 
     The first `repeated_cases` also get `samples_each`, and the first `perceptual_cases` of those
     go through LPIPS and DISTS.
@@ -35,7 +36,7 @@ class Counts:
 
     @classmethod
     def of(cls, protocol: Protocol, extractor: str | None, wanted: int | None) -> "Counts":
-        """`wanted` is `--count`. Costly scores grow with it even where the split caps `cases`."""
+        """`wanted` is `--count`. It raises the costly scores' counts even past a full split."""
         at_hand = len(protocol.real)
         usual = min(max(_PIXELS // math.prod(protocol.real.shape), _FEWEST), _MOST)
         cases = wanted or min(max(usual, _affordable_fid(protocol, extractor)), at_hand)
@@ -54,5 +55,5 @@ def _affordable_fid(protocol: Protocol, extractor: str | None) -> int:
         return 0
     row = EXTRACTORS[extractor]
     needed = samples_needed(row.size)
-    affordable = 2 * needed * row.flops(*protocol.real.shape) <= _FID_FLOPS
+    affordable = needed * row.cost * math.prod(protocol.real.shape) <= _FID_PIXELS
     return needed if affordable and needed <= len(protocol.real) else 0

@@ -6,14 +6,13 @@ import numpy as np
 
 from keras_pcgan.codecs import Codec
 from keras_pcgan.evaluation.cases import Cases
-from keras_pcgan.evaluation.quality import measured_pictures, pictures
 from keras_pcgan.evaluation.tallies import Sums, doublings
 from keras_pcgan.metrics.distortion import psnr, ssim
 
-# From true and estimated pictures [n, H, W, c] in [−1, 1], to named distances [n].
+# This takes true and estimated pictures [n, H, W, c] in [−1, 1], and returns named distances [n].
 Compare = Callable[[np.ndarray, np.ndarray], dict[str, np.ndarray]]
 
-# One exact estimate would otherwise make the mean infinite.
+# PSNR is capped at this, since one exact estimate would otherwise make the mean infinite.
 _HIGHEST_PSNR = 100.0
 
 
@@ -38,10 +37,10 @@ class Distortion(Sums):
         if not cases:
             return
         self._seen += len(cases)
-        real, samples = (pictures(self.codec, x, cases.x) for x in (cases.x, cases.samples))
+        real, samples = (self.codec.pictures(x, cases.x) for x in (cases.x, cases.samples))
         estimates = {str(count): samples[:count].mean(axis=0) for count in doublings(len(samples))}
         if self.of_y:
-            estimates["y"] = measured_pictures(self.codec, cases)
+            estimates["y"] = self.codec.measured_pictures(cases.y, cases.x)
         for label, estimate in estimates.items():
             distances = self.compare(real, estimate)
             self.accumulate(**{f"{name}_{label}": values for name, values in distances.items()})

@@ -11,23 +11,6 @@ from keras_pcgan.metrics.frechet import Moments, conditional_between, frechet_be
 from keras_pcgan.metrics.specks import stand_out
 
 
-def pictures(codec: Codec, images: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The views of encoded images [..., B, H, W, C], with black at −1 and white at 1.
-
-    An MRI magnitude has no upper bound, so white is the brightest pixel of its slice of `truth`.
-    """
-    views = codec.view(images)
-    if codec.kind != "mri":
-        return views
-    peaks = codec.view(truth).max(axis=(-3, -2, -1), keepdims=True)
-    return 2 * views / np.where(peaks > 0, peaks, 1) - 1
-
-
-def measured_pictures(codec: Codec, cases: Cases) -> np.ndarray:
-    """y as pictures. For facies it is one already: a view would give unknown cells a facies."""
-    return cases.y if codec.kind == "facies" else pictures(codec, cases.y, cases.x)
-
-
 class Fid:
     """Eq. 15. `put_back` says whether samples are judged with their measured values put back."""
 
@@ -37,7 +20,7 @@ class Fid:
 
     def add(self, cases: Cases) -> None:
         first = cases.generated(self.put_back)[0]
-        self._generated.add(self.extractor(pictures(self.codec, first, cases.x)))
+        self._generated.add(self.extractor(self.codec.pictures(first, cases.x)))
 
     def result(self) -> dict[str, float]:
         return {"fid": frechet_between(self.real, self._generated)}
@@ -51,7 +34,7 @@ class Histograms:
         self._generated = {name: np.zeros_like(histogram) for name, histogram in real.items()}
 
     def add(self, cases: Cases) -> None:
-        first = pictures(self.codec, cases.generated(self.put_back)[0], cases.x)
+        first = self.codec.pictures(cases.generated(self.put_back)[0], cases.x)
         for name, histogram in self._generated.items():
             histogram += DESCRIPTORS[name](first)
 
@@ -67,8 +50,8 @@ class ConditionalFid:
         self._joint = Moments(3 * extractor.size)
 
     def add(self, cases: Cases) -> None:
-        real, drawn = (pictures(self.codec, x, cases.x) for x in (cases.x, cases.samples[0]))
-        measured = measured_pictures(self.codec, cases)
+        real, drawn = (self.codec.pictures(x, cases.x) for x in (cases.x, cases.samples[0]))
+        measured = self.codec.measured_pictures(cases.y, cases.x)
         self._joint.add(np.hstack([self.extractor(part) for part in (real, drawn, measured)]))
 
     def result(self) -> dict[str, float]:

@@ -5,15 +5,14 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
-from tqdm import tqdm
 
 from keras_pcgan.codecs import Codec
 from keras_pcgan.data.images import Images
 from keras_pcgan.evaluation.features import Extractor
-from keras_pcgan.evaluation.quality import pictures
 from keras_pcgan.metrics.descriptors import DESCRIPTORS
 from keras_pcgan.metrics.frechet import Moments
 from keras_pcgan.storage.cache import Arrays, cached_arrays
+from keras_pcgan.terminal import progress
 
 _PIXELS_PER_BATCH = 2**18
 
@@ -37,7 +36,7 @@ def real_histograms(codec: Codec, names: Sequence[str], images: Images, count: i
             totals = {name: totals.get(name, 0) + DESCRIPTORS[name](batch) for name in names}
         return totals
 
-    # A descriptor that changes, with scikit-image or with us, gives another result on one image.
+    # The result for one image is part of the cache's key, so a changed descriptor gets a new entry.
     probe = measure(real_pictures(codec, images, 1))
     return _cached(measure, repr({k: v.tolist() for k, v in probe.items()}), codec, images, count)
 
@@ -47,7 +46,7 @@ def real_pictures(codec: Codec, images: Images, count: int) -> Iterator[np.ndarr
     count, size = min(count, len(images)), math.ceil(_PIXELS_PER_BATCH / math.prod(images.shape))
     for first in range(0, count, size):
         x = images.take(np.arange(first, min(first + size, count)))
-        yield pictures(codec, x, x)
+        yield codec.pictures(x, x)
 
 
 def _cached(
@@ -64,6 +63,6 @@ def _cached(
 
     def measure_all() -> Arrays:
         batches = real_pictures(codec, images, count)
-        return measure(tqdm(batches, "Real images", batch_count, leave=False, disable=None))
+        return measure(progress(batches, "Real images", total=batch_count))
 
     return cached_arrays(f"statistics/{key.hexdigest()[:24]}", measure_all)

@@ -5,39 +5,33 @@ from pathlib import Path
 from typing import Any
 
 from keras_pcgan.errors import reading_fields
-from keras_pcgan.model.locate import CONFIG_FILE, GENERATOR_FILE, HISTORY_FILE
-from keras_pcgan.sampling.model import Provenance
+from keras_pcgan.model.description import Provenance
+from keras_pcgan.model.locate import CONFIG_FILE, HISTORY_FILE, run_file
 from keras_pcgan.storage.files import read_json
+from keras_pcgan.storage.migrations import upgraded_config
 
 
 @dataclass(frozen=True)
 class RunRecord:
     """`config` and `history` are the files of those names, and empty for a model without a run."""
 
-    file: Path
     provenance: Provenance
     config: dict[str, Any]
     history: dict[str, Any]
 
     @classmethod
-    def read(cls, file: Path, provenance: Provenance) -> "RunRecord":
-        def beside(name: str) -> dict[str, Any]:
-            path = file.with_name(name)
-            in_run = file.name == GENERATOR_FILE and path.exists()
-            return read_json(path) if in_run else {}
-
-        record = cls(file, provenance, beside(CONFIG_FILE), beside(HISTORY_FILE))
-        with reading_fields(file.with_name(HISTORY_FILE)):  # Now, and not after the evaluation.
+    def read(cls, file: Path | None, provenance: Provenance) -> "RunRecord":
+        config, history = (run_file(file, name) for name in (CONFIG_FILE, HISTORY_FILE))
+        with reading_fields(config):
+            settings = upgraded_config(read_json(config)) if config else {}
+        record = cls(provenance, settings, read_json(history) if history else {})
+        with reading_fields(history):  # A damaged file is found now, and not after the evaluation.
             record.choice()
             record.papers_columns()
         return record
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self.config.get("settings", {})
-
     def choice(self) -> dict[str, Any]:
-        """When the model's weights date from, and why they were kept. None where unknown."""
+        """The step and the epoch of the model's weights, and why they were kept, if known."""
         step, history = self.provenance.step, self.history
         epoch = step / history["steps_per_epoch"] if step and history else None
         rule = history["rule"] if history and history["chosen_step"] == step else None
@@ -50,10 +44,10 @@ class RunRecord:
         rows = [row for row in rows if None not in (row.get(name), row.get("mse"))]
         if not rows:
             return {}
-        finest, truest = (min(rows, key=lambda row: row[key]) for key in (name, "mse"))
+        best_looking, most_exact = (min(rows, key=lambda row: row[key]) for key in (name, "mse"))
         return {
-            f"best_{name}": finest[name],
-            "best_mse": truest["mse"],
-            f"{name}_at_best_mse": truest[name],
-            f"mse_at_best_{name}": finest["mse"],
+            f"best_{name}": best_looking[name],
+            "best_mse": most_exact["mse"],
+            f"{name}_at_best_mse": most_exact[name],
+            f"mse_at_best_{name}": best_looking["mse"],
         }

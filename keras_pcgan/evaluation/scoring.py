@@ -4,9 +4,6 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from tqdm import tqdm
-
-from keras_pcgan.codecs import Facies
 from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
 from keras_pcgan.evaluation.cases import Cases, CaseStream
@@ -30,6 +27,7 @@ from keras_pcgan.evaluation.tallies import (
 from keras_pcgan.metrics.descriptors import DESCRIPTORS
 from keras_pcgan.metrics.frechet import cases_needed, samples_needed
 from keras_pcgan.report.findings import SHOWN_CASES
+from keras_pcgan.terminal import progress
 
 _CONNECTIVITY_CASES = 200
 _BEST = {"psnr": max, "ssim": max, "lpips": min, "dists": min}
@@ -43,7 +41,7 @@ class Scoring:
         self.codec, self.put_back = protocol.model.codec, protocol.posterior
         self.missing: dict[str, dict[str, Any]] = {}
         self.extractor: Extractor | None = None
-        self.examples = Examples(self.codec, SHOWN_CASES, self.put_back)
+        self.examples = Examples(protocol, SHOWN_CASES)
         self.connectivity: Connectivity | None = None
 
     def run(self, extractor: str | None, source: Source) -> dict[str, Any]:
@@ -71,7 +69,7 @@ class Scoring:
     def _structure(self) -> list[Tally]:
         codec, images, count = self.codec, self.protocol.real, self.counts.real
         real = real_histograms(codec, list(DESCRIPTORS), images, count)
-        if not isinstance(codec, Facies):
+        if not codec.domain.codes:
             return [Histograms(codec, real, self.put_back)]
         count = min(count, _CONNECTIVITY_CASES)
         fields = real_pictures(codec, images, count)
@@ -134,7 +132,7 @@ class Scoring:
 
 def _with_bar(stream: CaseStream) -> Iterator[Cases]:
     each = stream.samples_each
-    with tqdm(total=stream.count * each, unit="sample", leave=False, disable=None) as bar:
+    with progress(total=stream.count * each, unit="sample") as bar:
         for cases in stream:
             yield cases
             bar.update(len(cases) * each)

@@ -10,13 +10,15 @@ import numpy as np
 from keras_pcgan.codecs import Codec
 from keras_pcgan.evaluation.cases import Cases
 
-# Figure 3: a constraint is satisfied if its squared error is below this.
+# As in the paper's Figure 3, a constraint is satisfied if its squared error is below this.
 SATISFIED_BELOW = 0.1
-# The P at which the spread of a posterior sampler is tuned and judged.
+# The spread of a posterior sampler is tuned and judged on the mean of this many samples.
 SPREAD_SAMPLES = 8
 
 
 class Tally(Protocol):
+    """Takes the cases a batch at a time, and then gives some named scores."""
+
     def add(self, cases: Cases) -> None: ...
 
     def result(self) -> dict[str, float]: ...
@@ -31,10 +33,13 @@ def tally(stream: Iterable[Cases], tallies: Sequence[Tally]) -> dict[str, float]
 
 
 class Sums:
-    """The base of tallies that keep nothing but running sums."""
+    """The base of tallies that keep nothing but running sums.
 
-    def __init__(self, codec: Codec) -> None:
-        self.codec = codec
+    `put_back` says whether samples are scored with their measured values put back.
+    """
+
+    def __init__(self, codec: Codec, put_back: bool = False) -> None:
+        self.codec, self.put_back = codec, put_back
         self.sums: Counter[str] = Counter()
 
     def accumulate(self, **values: np.ndarray | float) -> None:
@@ -68,10 +73,6 @@ class Constraints(Sums):
 
 class Diversity(Sums):
     """The mean absolute difference between two samples for one y, as Figure 5 shows it."""
-
-    def __init__(self, codec: Codec, put_back: bool = False) -> None:
-        super().__init__(codec)
-        self.put_back = put_back
 
     def add(self, cases: Cases) -> None:
         first, second = self.codec.view(cases.generated(self.put_back)[:2])

@@ -11,7 +11,7 @@ _LINED_SHARE = 0.1
 
 
 def fixed_count(keys: Tensor, height: Tensor, width: Tensor, density: float) -> Tensor:
-    """The share `density` of the pixels, at least one, chosen uniformly."""
+    """Chooses the share `density` of the pixels, and at least one, uniformly at random."""
     pixels = height * width
     if isinstance(pixels, int):  # JAX must know the count while it compiles.
         count = max(1, round(pixels * density))
@@ -23,10 +23,10 @@ def fixed_count(keys: Tensor, height: Tensor, width: Tensor, density: float) -> 
 
 
 def varied(keys: Tensor, height: Tensor, width: Tensor, density: float) -> Tensor:
-    """What users bring: from no wells to dense ones, scattered, clustered or in lines."""
-    dice = noise.uniform(noise.fold(keys, 1), (7, 1, 1))
-    first, second, style, centre_row, centre_col, size, turn = ops.unstack(dice, axis=1)
-    # The sum of two dice keeps most images near `density`.
+    """Imitates users' wells: from none to dense ones, and scattered, clustered or in lines."""
+    draws = noise.uniform(noise.fold(keys, 1), (7, 1, 1))
+    first, second, style, centre_row, centre_col, size, turn = ops.unstack(draws, axis=1)
+    # A sum of two uniform numbers is most often near 1, which keeps most images near `density`.
     share = density * _DENSITY_SPAN ** (first + second - 1)
 
     rows, cols = _coordinates(height)[:, None], _coordinates(width)

@@ -1,18 +1,23 @@
 """A few known pixels. y holds their values, in all channels, and 0 everywhere else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
 from keras import ops
+from pydantic import StrictBool
 
 from keras_pcgan.backend import Tensor
+from keras_pcgan.base.maps import constraint_map, known
+from keras_pcgan.base.measurement import KnownCells, Size
+from keras_pcgan.base.saving import Positive
 from keras_pcgan.measurements import layouts
-from keras_pcgan.measurements.traits import Traits
 
-# Stands in for a known value of exactly 0, which would read as unknown.
-ALMOST_ZERO = 1e-6
+__all__ = ["Pixels", "constraint_map"]
 
-# How far past 0 a facies field should be at a well: about half a cell from the boundary.
+# A mask may leave this share of the pixels known, or twice the density of training.
+_DENSEST = 0.25
+# At a well, a facies field should be this far past 0, or about half a cell from the boundary.
 _FACIES_MARGIN = 0.05
 # A wrong facies is overshot by this share of its depth, so that a body appears and not a speck.
 _FACIES_OVERSHOOT = 1.0
@@ -22,52 +27,24 @@ _BELL_PEAK = 14.0
 _BLEND_PASSES = 2
 
 
-def known(y: Tensor) -> Tensor:
-    """The paper's mask M(y): 1 where y holds a value, else 0."""
-    return ops.abs(ops.sign(y))
-
-
-def facies_signs(fields: Tensor) -> Tensor:
-    """+1 in the channel of each cell's facies, and −1 elsewhere."""
-    if fields.shape[-1] == 1:
-        return ops.where(fields > 0, 1.0, -1.0)
-    return 2 * ops.one_hot(ops.argmax(fields, axis=-1), fields.shape[-1]) - 1
-
-
-def constraint_map(values: Tensor, mask: Tensor) -> Tensor:
-    """y for `values` in [−1, 1] that are known where the boolean `mask` is true."""
-    return ops.where(mask, ops.where(ops.equal(values, 0), ALMOST_ZERO, values), 0.0)
-
-
 @dataclass(frozen=True)
-class Pixels:
+class Pixels(KnownCells):
     """Reveals the share `density` of an image's pixels, uniformly, as in §4.1.
 
     If `varied`, each image has its own share, from a 25th of `density` to 25 times it, and its
     pixels are scattered, clustered or in lines. For `facies`, y holds only the image's sign.
     """
 
-    density: float = 0.005
-    varied: bool = False
-    facies: bool = False
-    pixelwise: ClassVar[bool] = True
-    traits: ClassVar[Traits] = Traits(
-        put_back_radius=_BLEND_PASSES * sum(_BELL_SHIFTS) // 2,
-        reveals_cells=True,
-        is_scattered=True,
-        known_together="pixel",
-        takes_dynamic_shapes=True,
-    )
+    density: Positive = 0.005
+    varied: StrictBool = False
+    facies: StrictBool = False
+    put_back_radius: ClassVar[int] = _BLEND_PASSES * sum(_BELL_SHIFTS) // 2
+    is_scattered: ClassVar[bool] = True
 
     def draw(self, x: Tensor, keys: Tensor) -> Tensor:
-        """One y for each image of x [B, H, W, C], decided by its key."""
         height, width = ops.shape(x)[1:3]
         layout = layouts.varied if self.varied else layouts.fixed_count
         return self.measure(x, layout(keys, height, width, self.density)[..., None])
-
-    def measure(self, x: Tensor, mask: Tensor) -> Tensor:
-        """The y of x where the boolean `mask` is true."""
-        return constraint_map(facies_signs(x) if self.facies else x, mask)
 
     def put_back(self, image: Tensor, y: Tensor) -> Tensor:
         """Makes `image` agree with y, moving the neighbours along so that no speck is left.
@@ -82,9 +59,23 @@ class Pixels:
             image = image + _spread(y - mask * image) * share
         return ops.where(mask > 0, y, ops.clip(image, -1.0, 1.0))
 
+    def for_evaluation(self, density: float | None) -> "Pixels":
+        return replace(self, density=density or self.density, varied=False)
+
+    def objection_to(self, known: np.ndarray, trained: Size) -> str | None:
+        if known.mean() <= max(_DENSEST, 2 * self.density):
+            return None
+        return (
+            f"Those leave about {self.density:.1%} of the pixels known, and this one leaves "
+            f"{known.mean():.0%}. To fill holes, train with --measurement box."
+        )
+
+    def looks_inverted(self, known: np.ndarray) -> bool:
+        return not known.all() and not self.is_solid(~known)
+
 
 def _facies_put_back(fields: Tensor, y: Tensor, mask: Tensor, share: Tensor, passes: int) -> Tensor:
-    missed = fields * y <= mask - 1  # Never where y is unknown.
+    missed = fields * y <= mask - 1  # This is never true where y is unknown.
     if not passes:
         return ops.where(missed, y, fields)
 
@@ -110,7 +101,7 @@ def _spread(points: Tensor) -> Tensor:
 
 
 def _shifted_sum(x: Tensor, shift: int, axis: int) -> Tensor:
-    # Not by indexing, which TensorFlow differentiates ten times more slowly.
+    # Indexing would do the same, but TensorFlow differentiates it ten times more slowly.
     sizes, starts = list(ops.shape(x)), [0] * 4
     sizes[axis], starts[axis] = sizes[axis] - shift, shift
     return ops.slice(x, starts, sizes) + ops.slice(x, [0] * 4, sizes)

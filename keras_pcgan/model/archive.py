@@ -13,11 +13,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from keras_pcgan.errors import InputError, reading_fields
+from keras_pcgan.errors import InputError
 from keras_pcgan.formats.decoding import decoding
 from keras_pcgan.formats.hdf5 import check_weights
 from keras_pcgan.limits import MAX_MODEL_BYTES, MAX_MODEL_TEXT_BYTES
-from keras_pcgan.model.description import check_description
 from keras_pcgan.storage.files import atomic_path, parse_json, staging_folder, to_json
 
 if TYPE_CHECKING:
@@ -25,7 +24,8 @@ if TYPE_CHECKING:
 
 DESCRIPTION = "pcgan.json"
 _NETWORK, _WEIGHTS = "config.json", "model.weights.h5"
-# Keras does not compress, and weights hardly shrink if someone else does.
+# A file may unpack to this many times its size. Keras does not compress, and weights hardly shrink
+# if another program does.
 _MOST_EXPANSION = 10
 
 
@@ -37,7 +37,7 @@ def write(path: Path, generator: "keras.Model", description: dict[str, Any]) -> 
 
 
 def read_description(path: Path) -> dict[str, Any]:
-    """That of a file whose members all pass their checksums."""
+    """Returns the description, after checking that no member of the file is damaged."""
     with path.open("rb") as file, _opened(file, path) as archive:
         return _description(archive, path)
 
@@ -52,7 +52,7 @@ def read(path: Path) -> tuple["keras.Model", dict[str, Any]]:
             description = _description(archive, path)
             check_layers(json.loads(archive.read(_NETWORK)), path)
             check_weights(io.BytesIO(archive.read(_WEIGHTS)), path)
-        # Keras opens a file by its name, and by now a training run may have replaced this one.
+        # Keras gets a copy of the checked file, which a training run may have replaced by now.
         file.seek(0)
         with (folder / "model.keras").open("wb") as copy:
             shutil.copyfileobj(file, copy)
@@ -72,7 +72,7 @@ def _opened(file: IO[bytes], path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def _refuse_bomb(members: list[zipfile.ZipInfo], path: Path) -> None:
-    # Python unpacks only these two no further than the size that a member states.
+    # Only for these two methods does Python stop unpacking at the size that a member states.
     if {x.compress_type for x in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
         raise InputError(f"{path} has a compression that Keras never uses. Save it again.")
     size, unpacked = path.stat().st_size, sum(x.file_size for x in members)
@@ -91,8 +91,4 @@ def _description(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
             f"{path} does not say what its units and noise are. Save a generator of your own with "
             "keras_pcgan.Model(generator).save(path)."
         )
-    source = f"{DESCRIPTION} in {path}"
-    description = parse_json(archive.read(DESCRIPTION), source)
-    with reading_fields(source):
-        check_description(description, source)
-    return description
+    return parse_json(archive.read(DESCRIPTION), f"{DESCRIPTION} in {path}")

@@ -1,4 +1,4 @@
-"""Finding the file that `--model` names."""
+"""Finding the file that `--model` names, and the other files of its run."""
 
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,7 @@ SHIPPED = Path(__file__).parents[1] / "models"
 
 
 def find_model(model: str | PathLike[str]) -> Path:
-    """The `.keras` file of a run folder, that file itself, or a shipped model."""
+    """Returns the `.keras` file for a run folder, for such a file, or for a shipped model."""
     path = Path(model).expanduser()
     shipped = {file.stem: file for file in sorted(SHIPPED.glob("*.keras"))}
     for candidate in (path / GENERATOR_FILE, path, shipped.get(str(model))):
@@ -27,3 +27,10 @@ def find_model(model: str | PathLike[str]) -> Path:
 
 def model_name(file: Path) -> str:
     return file.resolve().parent.name if file.name == GENERATOR_FILE else file.stem
+
+
+def run_file(model: Path | None, name: str) -> Path | None:
+    """Returns the file `name` of the run that holds the file `model`, if both exist."""
+    if model and model.name == GENERATOR_FILE and model.with_name(name).exists():
+        return model.with_name(name)
+    return None

@@ -10,13 +10,14 @@ from typing import Any
 
 import keras
 
+from keras_pcgan.backend.keras_internals import SOURCE_PACKAGE
 from keras_pcgan.errors import InputError
 
 _PLAIN_VALUES = tuple(
     f"__{name}__"
     for name in ("keras_tensor", "tensor", "numpy", "tuple", "slice", "ellipsis", "bytes")
 )
-# By where Keras defines them. The longest prefix that matches decides.
+# An object is judged by the module in which Keras defines it. The longest matching prefix decides.
 _IS_ALLOWED = {
     "activations": True,
     "constraints": True,
@@ -69,6 +70,6 @@ def _only_computes(module: str | None, name: str, is_function: bool) -> bool:
         return False
     found = vars(sys.modules[module]).get(name)
     home = f"{getattr(found, '__module__', '')}."
-    prefixes = [prefix for prefix in _IS_ALLOWED if home.startswith(f"keras.src.{prefix}.")]
+    prefixes = [prefix for prefix in _IS_ALLOWED if home.startswith(f"{SOURCE_PACKAGE}.{prefix}.")]
     is_of_its_kind = isinstance(found, type) != is_function
     return is_of_its_kind and bool(prefixes) and _IS_ALLOWED[max(prefixes, key=len)]

@@ -17,7 +17,7 @@ from keras_pcgan.mri.kspace import MAX_SIGNAL
 SCAN_SUFFIXES = (".h5", ".hdf5")
 MAX_SLICES, MAX_COILS, MIN_SIDE, MAX_SIDE = 1024, 128, 8, 2048
 MAX_SLICE_VALUES = 2**26
-# About the most that gzip achieves. Beyond it, the values were never written.
+# This is about the best ratio that gzip achieves. A file that claims more lacks its values.
 _MAX_COMPRESSION = 1100
 _LAYOUT = "complex [slices, coils, read-out, phase], or [slices, read-out, phase] for one coil"
 

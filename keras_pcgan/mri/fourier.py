@@ -6,12 +6,12 @@ from keras import ops
 
 from keras_pcgan.backend import Tensor
 
-# The real and the imaginary parts, each [..., H, coils, W], with the zero frequency first.
+# These are the real and imaginary parts, each [..., H, coils, W], with the zero frequency first.
 Spectra: TypeAlias = tuple[Tensor, Tensor]
 
 
 def row_spectra(images: Tensor) -> Spectra:
-    """The transform along W. Which columns are measured has no bearing on the other axis."""
+    """Transforms along W only, since whole columns are measured and so H does not matter."""
     return ops.fft(_split(images))
 
 
@@ -23,7 +23,7 @@ def filtered(spectra: Spectra, columns: Tensor) -> Tensor:
 
 
 def energy(spectra: Spectra) -> Tensor:
-    """[..., H, W], summed over the coils."""
+    """Returns the squared magnitudes [..., H, W], summed over the coils."""
     return ops.sum(ops.square(spectra[0]) + ops.square(spectra[1]), axis=-2)
 
 
@@ -44,14 +44,14 @@ def starting_at(values: Tensor, column: Tensor) -> Tensor:
 
 def _split(images: Tensor) -> Spectra:
     *stack, width, channels = ops.shape(images)
-    # TensorFlow takes several times as long over strided slices.
+    # Strided slices would be simpler, but TensorFlow takes several times as long over them.
     rows = ops.reshape(ops.swapaxes(images, -1, -2), (*stack, channels // 2, 2, width))
     real, imaginary = ops.unstack(rows, axis=-2)
     return real, imaginary
 
 
 def _inverse(real: Tensor, imaginary: Tensor) -> Tensor:
-    """W times the inverse of `row_spectra`."""
+    """Returns the inverse of `row_spectra`, multiplied by the width."""
     *stack, coils, width = ops.shape(real)
     # Exchanging the two parts, before and after, turns the transform into its inverse.
     parts = ops.stack(ops.fft((imaginary, real))[::-1], axis=-2)

@@ -97,7 +97,7 @@ def compress_coils(kspace: np.ndarray, coils: int, acceleration: float) -> np.nd
         )
     centre = kspace[:, central_columns(kspace.shape[1], acceleration)]
     centre = centre.reshape(-1, kspace.shape[-1]).astype(np.complex128)
-    # The right singular vectors, by rising singular value.
+    # These eigenvectors are the right singular vectors, which `eigh` lists weakest first.
     mixture = np.linalg.eigh(centre.conj().T @ centre).eigenvectors[:, ::-1][:, :coils]
     virtual = centre @ mixture
     strongest = virtual[np.abs(virtual).argmax(axis=0), np.arange(coils)]

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_pcgan.grid import Grid
 from keras_pcgan.metrics.distortion import psnr
+from keras_pcgan.mri import kspace
 from keras_pcgan.report.charts import style
 from keras_pcgan.report.colours import Palette, scaled
 from keras_pcgan.report.page import REPORT, Gallery, Panel, Picture, counted, encode_png, write_page
+from keras_pcgan.report.sample_set import SampleSet
 from keras_pcgan.report.sheets import draw_sheet, thinned
 
 SHOWN_SLICES = 48
@@ -19,29 +20,42 @@ SHOWN_SLICES = 48
 class Reconstructions:
     """Coil-combined magnitudes in the scanner's units, each [slices, H, W, 1]."""
 
-    title: str
-    facts: dict[str, str]
-    notes: tuple[str, ...]
     slices: range
-    samples: np.ndarray  # With a first axis over the realisations; may be memory-mapped.
+    samples: np.ndarray  # This has one more axis in front, for the realisations.
     mean: np.ndarray
     std: np.ndarray
     zero_filled: np.ndarray
     truth: np.ndarray | None
 
 
-def write_scan_report(folder: Path, scan: Reconstructions) -> None:
+def write_scan_report(
+    folder: Path, sample_set: SampleSet, slices: range, truth: np.ndarray | None
+) -> None:
     """Writes `report.html`, and the middle slice as `realisations.png`, `mean.png`, `std.png`."""
-    middle = len(scan.slices) // 2
-    _, height, width, _ = scan.mean.shape
-    grid = Grid((width, height))
+    grid, middle = sample_set.grid, len(slices) // 2
+    volume = (len(slices), *grid.array_shape, -1)
+    # Windows cannot rename these files while they are mapped, so no map outlives this function.
+    samples, mean, std = (
+        np.load(folder / f"{name}.npy", mmap_mode="r")
+        for name in ("samples", "maps/mean", "maps/std")
+    )
+    measured = (kspace.as_complex(np.nan_to_num(x)) for x in sample_set.observed.reshape(volume))
+    zero_filled = np.stack(list(map(kspace.combined, measured)))
+    scan = Reconstructions(
+        slices,
+        samples.reshape(len(samples), *volume),
+        np.array(mean).reshape(volume),
+        np.array(std).reshape(volume),
+        zero_filled,
+        truth,
+    )
     grey = _up_to_nearly_all("gray", scan.mean if scan.truth is None else scan.truth)
     spread = _up_to_nearly_all("magma", scan.std)
     grids = {"Zero-filled": scan.zero_filled[middle]}
     if scan.truth is not None:
         grids["Fully sampled"] = scan.truth[middle]
     for number, sample in enumerate(scan.samples[: 6 - len(grids), middle], 1):
-        grids[f"Realisation {number}"] = sample
+        grids[f"Realisation {number}"] = np.array(sample)
     with style():
         sheets = {
             "realisations": draw_sheet(grids, grid, grey, None, 3.2, 3),
@@ -71,7 +85,7 @@ def write_scan_report(folder: Path, scan: Reconstructions) -> None:
     ]
     if len(scan.slices) > 1:
         panels.append(_slices_panel(scan, grey, spread))
-    write_page(folder / REPORT, scan.title, scan.facts, scan.notes, panels)
+    write_page(folder / REPORT, sample_set.title, sample_set.facts, sample_set.notes, panels)
 
 
 def _distortion(scan: Reconstructions) -> dict[str, str]:

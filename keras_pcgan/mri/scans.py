@@ -8,8 +8,8 @@ from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
+from keras_pcgan.config import Request
 from keras_pcgan.data.folder import SIZE_MULTIPLE, find_files
 from keras_pcgan.data.images import divide
 from keras_pcgan.data.sources import Collection
@@ -17,6 +17,8 @@ from keras_pcgan.data.store import Contents, Example, cached_store
 from keras_pcgan.errors import InputError, check_integer
 from keras_pcgan.mri import kspace
 from keras_pcgan.mri.fastmri import MAX_COILS, SCAN_SUFFIXES, Scan, open_scan
+from keras_pcgan.options import refuse
+from keras_pcgan.terminal import progress
 
 VIRTUAL_COILS = 8
 MAX_FITTED_SIZE = 384
@@ -49,19 +51,27 @@ class Scans(Collection):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Of the scans themselves, since their conversion rounds differently on each machine."""
+        """Hashes the scans themselves, since each machine rounds their conversion its own way."""
         return self.digest
 
     def _shown(self, indices: np.ndarray) -> np.ndarray:
         return np.concatenate([kspace.magnitude(self.stores["train"].take([i])) for i in indices])
 
 
-def open_scans(folder: Path, size: int | None, coils: int | None, acceleration: float) -> Scans:
-    """Opens the scans in and below `folder`. A `size` or `coils` of None is fitted to them."""
-    kspace.check_acceleration(acceleration)
+def open_scans(request: Request) -> Scans:
+    """Opens the scans in and below a folder. A size or a number of coils that is None is fitted."""
+    idle = ("dataset", "kind", "grid", "variable", "cell_size", "nodata")
+    refuse(vars(request), idle, "on --measurement mri")
+    folder, size, coils = request.data, request.image_size, request.coils
+    if folder is None or not folder.is_dir():
+        raise InputError(
+            "With --measurement mri, --data must be a folder of fastMRI HDF5 files, one for each "
+            f"volume. Got {folder or 'none'}."
+        )
+    kspace.check_acceleration(acceleration := request.acceleration)
     paths, _ = find_files(folder, SCAN_SUFFIXES)
     # A copy of a training volume must not end up among the held-out ones.
-    scans = dict(map(_identified, tqdm(paths, "Reading scans", leave=False, disable=None)))
+    scans = dict(map(_identified, progress(paths, "Reading scans")))
     if len(scans) < MIN_VOLUMES:
         raise InputError(
             f"{folder} holds {len(scans)} different scan(s) in files that end in "
@@ -126,7 +136,7 @@ def _split(scans: list[Scan]) -> dict[str, list[Scan]]:
 
 
 def _key(scans: list[Scan], prepare: Preparation) -> str:
-    """Hashing all of fastMRI's terabytes would hold up every start, so dates stand in."""
+    """The cache's key uses the files' dates, since hashing terabytes would delay every start."""
     return _digest([(scan.digest, scan.path.stat().st_mtime_ns) for scan in scans], prepare)[:24]
 
 

@@ -2,22 +2,26 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 from keras import ops
 
 from keras_pcgan import noise
-from keras_pcgan.codecs import Coils
+from keras_pcgan.config import SiteOptions
 from keras_pcgan.errors import InputError, check_integer
 from keras_pcgan.grid import Grid
-from keras_pcgan.measurements import Mri
 from keras_pcgan.mri import kspace
 from keras_pcgan.mri.fastmri import Scan, open_scan
+from keras_pcgan.mri.measurement import Mri
+from keras_pcgan.mri.report import write_scan_report
+from keras_pcgan.options import refuse
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.site import Site
 
 # A read-out this much longer than the phase encoding is taken to be oversampled twofold.
 _OVERSAMPLED = 1.5
+_IDLE_OPTIONS = ("mask", "grid", "origin", "cell_size", "crs", "nodata", "variable")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +33,28 @@ class ScanSite(Site):
 
     slices: range
     truth: np.ndarray | None
+    usual_count: ClassVar[int] = 32
+
+    @classmethod
+    def read(cls, model: Model, flags: SiteOptions) -> "ScanSite":
+        refuse(vars(flags), _IDLE_OPTIONS, "on a model trained with --measurement mri")
+        return _read_scan(model, Path(str(flags.observed)), flags.slice)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.observed.shape[:-1], 1)
+
+    def as_written(self, samples: np.ndarray) -> np.ndarray:
+        return kspace.magnitude(samples)
+
+    def write_report(self, folder: Path, sample_set: Any) -> dict[str, Any]:
+        write_scan_report(folder, sample_set, self.slices, self.truth)
+        return {}
 
 
-def read_scan(model: Model, path: Path, chosen: int | None) -> ScanSite:
-    codec, scan = model.codec, open_scan(path)
-    assert isinstance(codec, Coils)
+def _read_scan(model: Model, path: Path, chosen: int | None) -> ScanSite:
+    codec: Any = model.codec
+    scan = open_scan(path)
     readout, width, coils = scan.shape
     if coils < codec.coils:
         raise InputError(
@@ -44,7 +65,9 @@ def read_scan(model: Model, path: Path, chosen: int | None) -> ScanSite:
         check_integer(chosen, f"For {path}, --slice", 0, scan.slices - 1)
     slices = range(scan.slices) if chosen is None else range(chosen, chosen + 1)
     height = max(readout // 2, width) if readout >= _OVERSAMPLED * width else readout
-    columns = scan.measured if scan.is_undersampled else scan.measured & _simulated(codec, width)
+    columns = scan.measured
+    if not scan.is_undersampled:
+        columns = columns & _simulated(codec.acceleration, width)
 
     observed = np.empty((len(slices), height, width, codec.channels), np.float32)
     truth = None if scan.is_undersampled else np.empty_like(observed[..., :1])
@@ -63,9 +86,9 @@ def read_scan(model: Model, path: Path, chosen: int | None) -> ScanSite:
     )
 
 
-def _simulated(codec: Coils, width: int) -> np.ndarray:
-    """A mask like those of training. It is always the same, so that seeds can be pooled."""
-    columns = Mri(codec.acceleration).columns(noise.keys_of(0, np.arange(1)), width)
+def _simulated(acceleration: float, width: int) -> np.ndarray:
+    """Returns a mask like those of training, and always the same, so that seeds can be pooled."""
+    columns = Mri(acceleration).columns(noise.keys_of(0, np.arange(1)), width)
     return np.fft.fftshift(ops.convert_to_numpy(columns)[0])
 
 

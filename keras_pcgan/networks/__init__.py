@@ -6,7 +6,8 @@ import keras
 
 from keras_pcgan.networks import compact, paper_discriminators, paper_generators, rcgan
 
-# (channels, width) -> a model from [y, z] to an image.
+# Each takes (channels, width), and returns a model from [y, z] to an image. It also gets those of a
+# run's `generator_options` for which it has a parameter.
 GENERATORS: dict[str, Callable[..., keras.Model]] = {
     "dcgan": paper_generators.dcgan,
     "unet_res_cifar": paper_generators.unet_res_cifar,
@@ -19,7 +20,8 @@ GENERATORS: dict[str, Callable[..., keras.Model]] = {
     "rcgan": rcgan.generator,
 }
 
-# (shape [H, W, C] of a pack, sees_y, width) -> a model from x, or [x, y], to logits.
+# Each takes (the shape [H, W, C] of a pack, sees_y, width), and returns a model from x, or from
+# [x, y], to logits.
 DISCRIMINATORS: dict[str, Callable[..., keras.Model]] = {
     "dcgan": paper_discriminators.dcgan,
     "cifar": paper_discriminators.cifar,

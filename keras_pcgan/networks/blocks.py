@@ -1,4 +1,4 @@
-"""Layers without normalisation, of which our own networks are made."""
+"""Building blocks without normalisation, for the compact and rcGAN networks."""
 
 from keras import layers, ops
 
@@ -10,8 +10,8 @@ def conv(
     x: Tensor, units: int, kernel: int = 3, stride: int = 1, start: str = "glorot_uniform"
 ) -> Tensor:
     """LeakyReLU, then a convolution."""
-    # The sign changes nothing that can be learnt. It stops oneDNN from trying, and failing loudly,
-    # to fuse the activation with a convolution whose output a skip needs too.
+    # Negating x changes nothing that can be learnt. It stops oneDNN from trying to fuse the
+    # activation with the convolution before it, which fails loudly if a skip needs that output.
     x = layers.LeakyReLU(LEAK)(-x)
     return layers.Conv2D(units, kernel, stride, padding="same", kernel_initializer=start)(x)
 

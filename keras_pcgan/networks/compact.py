@@ -37,7 +37,7 @@ def generator(
     x = blocks(scale_up(x, eighth), 2)
     x = blocks(scale_up(x, quarter), 1)
     block = 2 if smooth else 4
-    # Under mixed precision, what follows would turn smooth fields into steps, and leads into ties.
+    # The rest is in float32. In bfloat16, smooth fields would get steps, and facies would tie.
     x = ops.depth_to_space(ops.cast(conv(x, block**2 * channels), "float32"), block)
     if smooth:
         x = layers.UpSampling2D(interpolation="bilinear", dtype="float32")(_blurred(x))
@@ -59,13 +59,13 @@ def discriminator(shape: Shape, sees_y: bool = False, width: float = 1.0) -> ker
 
 
 def _known_blocks(y: Tensor) -> list[Tensor]:
-    """y and its mask, in blocks of 4×4. Joining them at full size would be many times slower."""
+    """Folds y and its mask into 4×4 blocks. Joining them at full size would be far slower."""
     known = ops.sign(ops.max(ops.abs(y), axis=-1, keepdims=True))
     return [KNOWN_GAIN * ops.space_to_depth(part, 4) for part in (y, known)]
 
 
 def _blurred(x: Tensor) -> Tensor:
-    """A 1-4-6-4-1 filter, against the chequerboard of depth-to-space and dents at the wells."""
+    """Blurs with a 1-4-6-4-1 filter, which removes chequerboards and dents at the wells."""
     x = ops.pad(x, [[0, 0], [2, 2], [2, 2], [0, 0]], mode="symmetric")
     for _ in range(4):
         x = x[:, 1:] + x[:, :-1]
@@ -74,7 +74,7 @@ def _blurred(x: Tensor) -> Tensor:
 
 
 def _leads(scores: Tensor) -> Tensor:
-    """Each channel less the mean of the two highest, which only the highest exceeds."""
+    """Subtracts the mean of the two highest channels, so that only the highest stays positive."""
     best = ops.max(scores, axis=-1, keepdims=True)
     is_best = ops.cast(ops.equal(scores, best), scores.dtype)
     second = ops.max(scores - 1e4 * is_best, axis=-1, keepdims=True)

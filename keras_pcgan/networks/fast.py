@@ -1,6 +1,7 @@
 """Running a network with faster equivalents of its slowest layers.
 
-The network itself keeps Keras's own layers, so its file opens anywhere. Call it to get those.
+The network itself keeps Keras's own layers, so its file opens anywhere, and calling it directly
+runs those layers.
 """
 
 from collections.abc import Callable
@@ -11,16 +12,17 @@ import keras
 from keras import layers, ops
 
 from keras_pcgan.backend import Tensor
+from keras_pcgan.backend.keras_internals import is_built_in, is_functional, walk
 from keras_pcgan.networks import winograd
-from keras_pcgan.networks.graph import is_built_in, is_functional, walk
-from keras_pcgan.networks.receptive_field import is_trim, step_of
+from keras_pcgan.networks.receptive_field import footprint_of, is_trim
 
-# In channels, as a harmonic mean of in and out. Below it, changing basis costs what it saves.
+# Winograd's method pays only for layers this wide, as the harmonic mean of their input and output
+# channels. In narrower ones, changing the basis costs as much as it saves.
 _WINOGRAD_WIDTH = 96
 
 
 def accelerated(model: keras.Model) -> Callable[..., Tensor]:
-    """To be called as `model` is. It reads the same weights, and agrees up to rounding."""
+    """Returns a faster stand-in for `model`, which reads its weights and agrees up to rounding."""
     return _Accelerated(model) if is_functional(model) else model
 
 
@@ -32,7 +34,7 @@ def sharing_y(generator: keras.Model, y: Tensor, z: Tensor, rows: Tensor) -> Ten
 
 
 class _Accelerated(layers.Layer):
-    """A layer, so that Keras passes `training` on as it does within the model."""
+    """This is a layer so that Keras passes `training` on, as it does within the model."""
 
     def __init__(self, model: keras.Model) -> None:
         super().__init__(name=model.name, autocast=False)
@@ -47,14 +49,14 @@ class _Accelerated(layers.Layer):
 
 
 class _Sharing:
-    """Keeps what is made from y alone at y's batch size, until it meets something that is not."""
+    """Computes what depends on y alone once for each y, and repeats it only where it meets z."""
 
     def __init__(self, y: Tensor, rows: Tensor) -> None:
         self._shared, self._rows = {id(y): y}, rows
 
     def apply(self, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
         is_normalization = type(operation) is layers.GroupNormalization
-        keeps_rows = is_normalization or step_of(operation, *args, **kwargs)
+        keeps_rows = is_normalization or footprint_of(operation, *args, **kwargs)
         tensors = filter(ops.is_tensor, keras.tree.flatten((args, kwargs)))
         if keeps_rows and all(id(tensor) in self._shared for tensor in tensors):
             output = _apply(False, operation, *args, **kwargs)
@@ -67,7 +69,7 @@ class _Sharing:
 
 
 def _apply(learning: bool, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
-    """`operation(*args, **kwargs)`, by the fastest means."""
+    """Returns `operation(*args, **kwargs)`, computed by the fastest means."""
     if is_built_in(operation) and not getattr(operation, "activity_regularizer", None):
         match type(operation).__name__, args:
             case "GroupNormalization", [x] if _is_instance_normalization(operation, x):
@@ -89,7 +91,7 @@ def _is_instance_normalization(layer: layers.GroupNormalization, x: Tensor) -> b
 
 
 def _normalised(layer: layers.GroupNormalization, x: Tensor) -> Tensor:
-    """Two sums over the image, then one multiply-add, all in float32."""
+    """Normalises with two sums over the image and then one multiply-add, all in float32."""
     values = ops.cast(x, "float32")
     count = ops.cast(ops.shape(x)[1] * ops.shape(x)[2], "float32")
 
@@ -97,7 +99,8 @@ def _normalised(layer: layers.GroupNormalization, x: Tensor) -> Tensor:
         return ops.sum(terms, axis=(1, 2), keepdims=True) / count
 
     centre = mean(values)
-    # Centring keeps the variance's last digits. A 16-bit x has none, and is read only once.
+    # Subtracting the mean first keeps the variance precise. A 16-bit x has no precision to keep,
+    # so it skips that step, which saves reading it twice.
     origin = ops.stop_gradient(centre) if layer.compute_dtype == "float32" else 0.0
     variance = ops.maximum(mean(ops.square(values - origin)) - ops.square(centre - origin), 0.0)
     scale = ops.multiply(layer.gamma, ops.rsqrt(variance + layer.epsilon))
@@ -106,7 +109,7 @@ def _normalised(layer: layers.GroupNormalization, x: Tensor) -> Tensor:
 
 
 def _space_to_depth(x: Tensor, block: int) -> Tensor:
-    """Moves a row of a block at a time, where TensorFlow's own moves each value."""
+    """Moves a row of a block at a time, which is faster than TensorFlow's single values."""
     batch, height, width, channels = ops.shape(x)
     rows = ops.reshape(x, (-1, block, width // block, block * channels))
     shape = (batch, height // block, width // block, block**2 * channels)
@@ -114,7 +117,7 @@ def _space_to_depth(x: Tensor, block: int) -> Tensor:
 
 
 def _trimmed(x: Tensor, key: list[slice]) -> Tensor:
-    """x[key]. TensorFlow differentiates indexing ten times more slowly than this."""
+    """Returns x[key]. TensorFlow differentiates indexing ten times more slowly than this."""
     key = key + [slice(None)] * (len(x.shape) - len(key))
     starts, ends = [part.start or 0 for part in key], [part.stop or 0 for part in key]
     sizes = [
@@ -124,7 +127,7 @@ def _trimmed(x: Tensor, key: list[slice]) -> Tensor:
 
 
 def _suits_winograd(layer: layers.Conv2D | layers.Conv2DTranspose) -> bool:
-    """It magnifies rounding, so only in float32 on a CPU. Hence not in exports, which may move."""
+    """The method magnifies rounding errors, so it is used only to train in float32 on a CPU."""
     inputs, outputs = layer.kernel.shape[2:]
     return (
         (layer.kernel_size, layer.padding, layer.data_format) == ((3, 3), "same", "channels_last")

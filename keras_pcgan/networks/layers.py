@@ -1,4 +1,4 @@
-"""The rows of which the paper's tables are made.
+"""The layers of the paper's networks, which are the rows of the tables in its Appendix B.
 
 Only Keras's own layers are used, so a saved generator opens without this package.
 """
@@ -18,7 +18,7 @@ Shape = tuple[int | None, int | None, int]
 LEAK = 0.2
 # Known pixels are rare, so at unit scale they would hardly move a layer.
 KNOWN_GAIN = 3.0
-_DEVIATION = 0.02  # Of the first weights, as in DCGAN.
+_DEVIATION = 0.02  # The initial weights have this standard deviation, as in DCGAN.
 _INTERPOLATING_TAPS = {3: (0.5, 1, 0.5), 5: (0.25, 1, 1.5, 1, 0.25)}
 
 
@@ -40,12 +40,12 @@ def join(*maps: Tensor) -> Tensor:
 
 
 def to_image(x: Tensor) -> Tensor:
-    """In float32 under mixed precision too: bfloat16 has fewer levels near ±1 than a picture."""
+    """Applies tanh in float32, because bfloat16 has fewer levels near ±1 than a picture has."""
     return layers.Activation("tanh", dtype="float32", name="image")(x)
 
 
 def discriminator_inputs(shape: Shape, sees_y: bool) -> Tensor:
-    """x, or [x, y]."""
+    """Returns the input x, or the inputs [x, y]."""
     x = keras.Input(shape, name="x")
     return [x, keras.Input(shape, name="y")] if sees_y else x
 
@@ -94,7 +94,7 @@ class LayerStack:
         return self._activate(self._normalization()(x))
 
     def residual(self, x: Tensor, units: int) -> Tensor:
-        """Three convolutions plus the identity, as which the block starts."""
+        """Adds three convolutions of x to x. Their last scale starts at 0, so x passes through."""
         change = self.conv(self.conv(x, units), units)
         change = self._layer(layers.Conv2D, units, 3, 1, "same")(change)
         last = self._normalization()
@@ -107,7 +107,7 @@ class LayerStack:
     ) -> layers.Layer:
         self.rows += 1
         start = keras.initializers.RandomNormal(stddev=_DEVIATION)
-        # A normalisation would subtract a bias again.
+        # A bias would be useless, since the normalisation that follows subtracts the mean.
         options = {"use_bias": False, "kernel_initializer": start, **options}
         return kind(scaled(units, self.width), *args, name=f"row_{self.rows}", **options)
 

@@ -1,4 +1,4 @@
-"""How far a generator looks: which pixels of y, and which z, can change a pixel of its image."""
+"""A generator's receptive field: how far away y and z can change a pixel of its image."""
 
 import math
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_pcgan.networks.graph import is_built_in, is_functional, walk
+from keras_pcgan.backend.keras_internals import is_built_in, is_functional, walk
 
-# Layers and ops that work cell by cell, provided that any axis they name is that of the channels.
+# These layers and ops work cell by cell, provided that any axis they name is that of the channels.
 _CELLWISE = {
     *("Abs", "Absolute", "Activation", "Add", "Average", "BatchNormalization", "Cast", "Clip"),
     *("Concatenate", "Dense", "Divide", "Dropout", "ELU", "Equal", "Identity", "LeakyReLU"),
@@ -22,15 +22,15 @@ _CHANNEL_AXES = (-1, 3, [-1], [3], (-1,), (3,))
 _WHOLE_AXIS = slice(None)
 
 
-class _UnknownReachError(Exception):
+class _UnboundedError(Exception):
     """Ends the walk at a layer that may look anywhere."""
 
 
 @dataclass(frozen=True)
-class Step:
+class Footprint:
     """An output cell needs the input cells that it covers, and `margin` more on each side.
 
-    It is `zoom` times as wide as they are.
+    An output cell is `zoom` times as wide as an input cell.
     """
 
     margin: int = 0
@@ -39,14 +39,14 @@ class Step:
 
 @dataclass(frozen=True)
 class _Map:
-    """Each cell is `cell` pixels wide, and depends on nothing more than `reach` pixels beyond."""
+    """A feature map whose cells are `cell` pixels wide, and see at most `radius` pixels beyond."""
 
     cell: Fraction
-    reach: Fraction = Fraction(0)
+    radius: Fraction = Fraction(0)
 
 
 def receptive_radius(generator: keras.Model, stride: int) -> int | None:
-    """An upper bound in pixels, for windows that start at multiples of z's `stride`.
+    """Returns an upper bound in pixels, for windows that start at multiples of z's `stride`.
 
     None means that a pixel may depend on the whole image, or that we cannot tell.
     """
@@ -55,23 +55,27 @@ def receptive_radius(generator: keras.Model, stride: int) -> int | None:
         if is_functional(operation) and not kwargs.get("training"):
             return walk(operation, args[0], follow)
         maps = [x for x in keras.tree.flatten((args, kwargs)) if isinstance(x, _Map)]
-        step = step_of(operation, *args, **kwargs)
-        if step is None or len({x.cell for x in maps}) != 1 or stride % (maps[0].cell * step.zoom):
-            raise _UnknownReachError
-        before, after = maps[0].cell, maps[0].cell * step.zoom
-        further = step.margin * before + max(before - after, Fraction(0))
-        return _Map(after, max(x.reach for x in maps) + further)
+        footprint = footprint_of(operation, *args, **kwargs)
+        if footprint is None or len({x.cell for x in maps}) != 1:
+            raise _UnboundedError
+        before, after = maps[0].cell, maps[0].cell * footprint.zoom
+        if stride % after:
+            raise _UnboundedError
+        further = footprint.margin * before + max(before - after, Fraction(0))
+        return _Map(after, max(x.radius for x in maps) + further)
 
     if not is_functional(generator) or generator.inputs[0].shape[1:3] != (None, None):
         return None
     try:
-        return math.ceil(walk(generator, [_Map(Fraction(1)), _Map(Fraction(stride))], follow).reach)
-    except _UnknownReachError:
+        return math.ceil(
+            walk(generator, [_Map(Fraction(1)), _Map(Fraction(stride))], follow).radius
+        )
+    except _UnboundedError:
         return None
 
 
-def step_of(operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Step | None:
-    """None, unless this call is known to treat each image alone and all its places alike."""
+def footprint_of(operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Footprint | None:
+    """Returns None unless this call surely treats each image alone and all its places alike."""
     if (
         not is_built_in(operation)
         or kwargs.get("training")
@@ -82,7 +86,7 @@ def step_of(operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Step | 
         return None
     match type(operation).__name__:
         case name if name in _CELLWISE:
-            return Step()
+            return Footprint()
         case "Conv2D" | "DepthwiseConv2D" | "SeparableConv2D" | "Conv2DTranspose":
             spans = zip(operation.kernel_size, operation.dilation_rate, strict=True)
             return _sliding(operation, max((size - 1) * gap + 1 for size, gap in spans))
@@ -90,17 +94,19 @@ def step_of(operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Step | 
             return _sliding(operation, max(operation.pool_size))
         case "UpSampling2D" if operation.size[0] == operation.size[1]:
             margin = {"nearest": 0, "bilinear": 1}.get(operation.interpolation)
-            return None if margin is None else Step(margin, Fraction(1, operation.size[0]))
+            return None if margin is None else Footprint(margin, Fraction(1, operation.size[0]))
         case "SpaceToDepth":
-            return Step(0, Fraction(operation.block_size))
+            return Footprint(0, Fraction(operation.block_size))
         case "DepthToSpace":
-            return Step(0, Fraction(1, operation.block_size))
+            return Footprint(0, Fraction(1, operation.block_size))
         case "Pad" if operation.mode in ("constant", "reflect", "symmetric"):
-            return None if any(operation.pad_width[0]) else Step(int(np.max(operation.pad_width)))
+            return (
+                None if any(operation.pad_width[0]) else Footprint(int(np.max(operation.pad_width)))
+            )
         case "ZeroPadding2D":
-            return Step(int(np.max(operation.padding)))
+            return Footprint(int(np.max(operation.padding)))
         case "Cropping2D":
-            return Step(max(before for before, _ in operation.cropping))
+            return Footprint(max(before for before, _ in operation.cropping))
         case "GetItem":
             return _indexing(args[1])
     return None
@@ -112,21 +118,23 @@ def is_trim(part: Any) -> bool:
     return is_plain and (part.start or 0) >= 0 and (part.stop is None or part.stop < 0)
 
 
-def _sliding(layer: keras.Layer, span: int) -> Step | None:
+def _sliding(layer: keras.Layer, span: int) -> Footprint | None:
     stride, across = layer.strides
     if stride != across:
         return None
     if isinstance(layer, keras.layers.Conv2DTranspose):
-        return Step(math.ceil(span / stride), Fraction(1, stride))
+        return Footprint(math.ceil(span / stride), Fraction(1, stride))
     overhang = max(span - stride, 0)
-    return Step(math.ceil(overhang / 2) if layer.padding == "same" else overhang, Fraction(stride))
+    return Footprint(
+        math.ceil(overhang / 2) if layer.padding == "same" else overhang, Fraction(stride)
+    )
 
 
-def _indexing(key: Any) -> Step | None:
-    """Dropping the first cells moves the others. Dropping the last ones moves nothing."""
+def _indexing(key: Any) -> Footprint | None:
+    """Slicing off the first cells shifts the others, while slicing off the last shifts nothing."""
     match key:
         case [rest, slice()] if rest is Ellipsis:
-            return Step()
+            return Footprint()
         case [batch, *sides] if batch == _WHOLE_AXIS and sides and all(map(is_trim, sides)):
-            return Step(max(part.start or 0 for part in sides[:2]))
+            return Footprint(max(part.start or 0 for part in sides[:2]))
     return None

@@ -15,7 +15,7 @@ _POINTS = np.array([0, 1, -1, 2, -0.5])
 
 
 def _evaluation(terms: int) -> np.ndarray:
-    """From a polynomial's coefficients to its six values."""
+    """Returns the matrix that takes a polynomial's coefficients to its values at the points."""
     return np.vstack([np.vander(_POINTS, terms, increasing=True), np.eye(terms)[-1]])
 
 
@@ -41,7 +41,7 @@ def convolve(x: Tensor, kernel: Tensor) -> Tensor:
 
 
 def _patches(x: Tensor, rows: Tensor, cols: Tensor) -> Tensor:
-    """[36, B × rows × cols, I]."""
+    """Cuts x into overlapping patches, as [36, B × rows × cols, I]."""
     batch, height, width, channels = ops.shape(x)
     tall, wide = rows * _SIDE + 2, cols * _SIDE + 2
     x = ops.pad(x, [[0, 0], [1, tall - height - 1], [1, wide - width - 1], [0, 0]])

@@ -1,4 +1,4 @@
-"""Objectives: one adversarial game plus regularisers, as rows of a table."""
+"""Objectives: an adversarial loss plus regularisers, as rows of a table."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Adversarial losses. Logits are [B, N], one for each patch judged, and losses are [B]."""
+"""Adversarial losses. Logits are [B, N], one for each patch of an image, and losses are [B]."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,32 +9,32 @@ from keras import ops
 from keras_pcgan import noise
 from keras_pcgan.backend import Tensor, input_gradient
 
-Judge: TypeAlias = Callable[[Tensor], Tensor]
+Critic: TypeAlias = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
 class Game:
-    """Each player's loss, as a function of the real and the fake logits."""
+    """The loss of each network, as a function of the real and the fake logits."""
 
     discriminator: Callable[[Tensor, Tensor], Tensor]
     generator: Callable[[Tensor, Tensor], Tensor]
 
 
-def _surprise(logits: Tensor) -> Tensor:
+def _cross_entropy(logits: Tensor) -> Tensor:
     """−log sigmoid(logits), averaged over the patches."""
     return ops.mean(ops.softplus(-logits), axis=-1)
 
 
-# Eq. 1, with −log D(G) for the generator in place of log(1 − D(G)), which saturates.
+# This is Eq. 1, with −log D(G) for the generator in place of log(1 − D(G)), which saturates.
 NON_SATURATING = Game(
-    discriminator=lambda real, fake: _surprise(real) + _surprise(-fake),
-    generator=lambda real, fake: _surprise(fake),
+    discriminator=lambda real, fake: _cross_entropy(real) + _cross_entropy(-fake),
+    generator=lambda real, fake: _cross_entropy(fake),
 )
 
-# Jolicoeur-Martineau's pairing loss: only the lead of a real image over its fake counts.
+# In Jolicoeur-Martineau's relativistic loss, only the difference between a pair of logits counts.
 RELATIVISTIC = Game(
-    discriminator=lambda real, fake: _surprise(real - fake),
-    generator=lambda real, fake: _surprise(fake - real),
+    discriminator=lambda real, fake: _cross_entropy(real - fake),
+    generator=lambda real, fake: _cross_entropy(fake - real),
 )
 
 WASSERSTEIN = Game(
@@ -42,15 +42,15 @@ WASSERSTEIN = Game(
     generator=lambda real, fake: -ops.mean(fake, axis=-1),
 )
 
-# Adler's real pairs hold a sample too, so the generator also answers for them.
+# Adler's real pairs hold a sample too, so their logits are part of the generator's loss.
 PAIRED_WASSERSTEIN = Game(
     discriminator=WASSERSTEIN.discriminator,
     generator=lambda real, fake: ops.mean(real - fake, axis=-1),
 )
 
 
-def with_drift(game: Game, weight: float = 0.001) -> Game:
-    """Adds `weight` D(real)² for the critic, whose level a Wasserstein game leaves free."""
+def with_drift(game: Game, weight: float) -> Game:
+    """Adds `weight` D(real)² to the critic's loss, since its output could otherwise drift."""
 
     def discriminator(real: Tensor, fake: Tensor) -> Tensor:
         return game.discriminator(real, fake) + weight * ops.mean(ops.square(real), axis=-1)
@@ -58,21 +58,24 @@ def with_drift(game: Game, weight: float = 0.001) -> Game:
     return Game(discriminator, game.generator)
 
 
-def _squared_slope(judge: Judge, images: Tensor) -> tuple[Tensor, Tensor]:
-    """‖∇ Σ logits‖² for each image, and how many logits there are."""
-    logits, slope = input_gradient(judge, images)
-    return ops.sum(ops.square(slope), axis=(1, 2, 3)), ops.cast(ops.shape(logits)[-1], "float32")
+def _squared_gradient_norm(critic: Critic, images: Tensor) -> tuple[Tensor, Tensor]:
+    """Returns ‖∇ Σ logits‖² for each image, and how many logits there are."""
+    logits, gradient = input_gradient(critic, images)
+    return ops.sum(ops.square(gradient), axis=(1, 2, 3)), ops.cast(ops.shape(logits)[-1], "float32")
 
 
 @dataclass(frozen=True)
 class GradientPenalty:
-    """γ/2 ‖∇D‖² per patch judged, on reals and on fakes, paid in one sum every `interval` steps."""
+    """γ/2 ‖∇D‖² for each patch, on real and on fake images.
+
+    To save time, it is applied only every `interval` steps, and is that many times as strong.
+    """
 
     gamma: float
     interval: int
 
-    def __call__(self, judge: Judge, real: Tensor, fake: Tensor, keys: Tensor) -> Tensor:
-        total = sum(ops.divide(*_squared_slope(judge, images)) for images in (real, fake))
+    def __call__(self, critic: Critic, real: Tensor, fake: Tensor, keys: Tensor) -> Tensor:
+        total = sum(ops.divide(*_squared_gradient_norm(critic, images)) for images in (real, fake))
         return self.interval * self.gamma / 2 * total
 
 
@@ -80,12 +83,12 @@ class GradientPenalty:
 class InterpolatePenalty:
     """Gulrajani's `weight` (‖∇D‖ − 1)² between each real and its fake, D being the mean logit."""
 
-    weight: float = 10.0
+    weight: float
     interval: int = 1
 
-    def __call__(self, judge: Judge, real: Tensor, fake: Tensor, keys: Tensor) -> Tensor:
+    def __call__(self, critic: Critic, real: Tensor, fake: Tensor, keys: Tensor) -> Tensor:
         between = real + noise.uniform(keys, (1, 1, 1)) * (fake - real)
-        squared, patches = _squared_slope(judge, between)
+        squared, patches = _squared_gradient_norm(critic, between)
         return self.interval * self.weight * ops.square(ops.sqrt(squared + 1e-12) / patches - 1)
 
 

@@ -1,5 +1,6 @@
 """Objectives that bind a generator to its known pixels by a constraint term."""
 
+from collections.abc import Callable
 from functools import partial
 
 from keras_pcgan.objectives import regularisers
@@ -9,35 +10,30 @@ from keras_pcgan.objectives.regularisers import Regulariser
 
 
 def pixelwise(options: Options) -> Objective:
-    """Eq. 13."""
+    """Eq. 13 of the pixel-wise GAN paper."""
     loss = partial(
         regularisers.constraint,
         loss=options.constraint_loss,
         reduction=options.constraint_reduction,
     )
-    weight = options.constraint_weight_or(1.0)
+    weight = options.weights("pixelwise")["constraint"]
     return Objective(regularisers=(Regulariser("constraint", weight, loss),))
 
 
 def calibrated(options: Options) -> Objective:
-    """Ours. A proper score makes the spread of the samples honest, and a critic their looks."""
+    """Our own. A proper score makes the samples' spread right, and a discriminator their shapes."""
+    terms: dict[str, Callable] = {"proper_score": regularisers.proper_score(options.facies)}
     if options.facies:
-        score, constraint = regularisers.facies_crps, regularisers.facies_margin
-        others = [Regulariser("dense_agreement", 1.5, regularisers.dense_agreement)]
+        terms["constraint"] = regularisers.facies_margin
+        terms["dense_agreement"] = regularisers.dense_agreement
     else:
-        score, others = regularisers.texture_crps, []
-        constraint = partial(regularisers.constraint, loss="l1", reduction="mean")
-    proper = Regulariser("proper_score", 12.0, score)
+        terms["constraint"] = partial(regularisers.constraint, loss="l1", reduction="mean")
+    weights = options.weights("calibrated")
     return Objective(
         game=RELATIVISTIC,
-        regularisers=(
-            proper,
-            Regulariser("constraint", options.constraint_weight_or(4.0), constraint),
-            *others,
-        ),
-        penalty=GradientPenalty(gamma=0.001, interval=8),
+        regularisers=tuple(Regulariser(name, weights[name], terms[name]) for name in terms),
+        penalty=GradientPenalty(weights["gradient_penalty"], interval=8),
         conditional=True,
         samples=2,
         simultaneous=True,
-        score=proper,
     )

@@ -1,28 +1,35 @@
 """What an objective consists of, and the options that shape one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from keras_pcgan.errors import look_up
+import keras
+
+from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.objectives import regularisers
 from keras_pcgan.objectives.adversarial import NON_SATURATING, Game, Penalty
 from keras_pcgan.objectives.regularisers import Regulariser
+from keras_pcgan.presets import METHODS
 
 
 @dataclass(frozen=True)
 class Objective:
-    """What the two players minimise.
+    """What the generator and the discriminator minimise.
 
-    conditional: the discriminator sees y too, and y is measured on the real image beside it.
-    paired: it tells (x, x̂), in either order, from (x̂, x̂′).
-    samples: how many the regularisers need for each y.
-    simultaneous: both players update from one forward pass, and not in turn.
-    game_weight: the weight of the generator's adversarial loss.
-    game_per_value: that weight is divided by the root of the number of values in an image. A
-        Wasserstein critic's slope has length 1 at any size, and that of a mean error shrinks so.
-    reward: a term that is subtracted, times β. β starts at its weight and is tuned.
-    posterior: measured values are put back into every sample, and CFID chooses the weights.
-    score: a proper score. A run with one trains on any layout of known pixels and keeps the weights
-        that score best on held-out data.
+    Attributes:
+        game: the two adversarial losses.
+        regularisers: the generator's other losses, each with its weight.
+        penalty: the discriminator's gradient penalty.
+        conditional: the discriminator sees y too, and y is measured on the real image beside it.
+        paired: the discriminator sees two images, and must tell a real one beside a sample, in
+            either order, from two samples.
+        samples: how many samples the regularisers need for each y.
+        simultaneous: both networks are updated from one forward pass, and not in turn.
+        game_weight: the weight of the generator's adversarial loss.
+        game_per_value: that weight is divided by √N, for an image of N values. The gradient of a
+            mean error shrinks by that factor, while a Wasserstein critic's keeps the length 1.
+        reward: a term that is subtracted, times β. β starts at the term's weight and is tuned.
+        posterior: measured values are put back into every sample, in training too.
+        score: the proper score that validation reports, if not the usual CRPS.
     """
 
     game: Game = NON_SATURATING
@@ -38,18 +45,38 @@ class Objective:
     posterior: bool = False
     score: Regulariser | None = None
 
-    @property
-    def follows_paper(self) -> bool:
-        """Whether a run keeps to the protocol of Ruffino et al., §4.1 and §5.1."""
-        return not (self.posterior or self.score)
-
     def samples_drawn(self, pack: int) -> int:
-        """For each y. Unless the discriminator sees y, a pack of fakes shares it."""
+        """How many samples each y needs. Unless the discriminator sees y, a pack shares one y."""
         return self.samples if self.conditional else max(self.samples, pack)
 
     def images_judged(self, pack: int) -> int:
         """How many images the discriminator gets at once, stacked along the channels."""
         return pack * (1 + self.paired)
+
+    def check_discriminator(self, discriminator: keras.Model, channels: int, pack: int) -> None:
+        conditional, images = self.conditional, self.images_judged(pack)
+        if pack < 1:
+            raise InputError(f"pack must be at least 1, but is {pack}.")
+        if any(
+            getattr(layer, "activation", None) is keras.activations.sigmoid
+            for layer in discriminator.layers[-1:]
+        ):
+            raise InputError("The discriminator must return logits. Remove its final sigmoid.")
+        # A subclassed model does not say what it takes.
+        inputs = getattr(discriminator, "inputs", None)
+        if not inputs:
+            return
+        if len(inputs) != 1 + conditional:
+            wanted = "[x, y]" if conditional else "x alone"
+            raise InputError(
+                f"Under this objective the discriminator takes {wanted}, but this one has "
+                f"{len(inputs)} input(s)."
+            )
+        if inputs[0].shape[-1] != images * channels:
+            raise InputError(
+                f"With pack={pack}, the discriminator gets {images} × {channels} channels, but "
+                f"this one takes {inputs[0].shape[-1]}."
+            )
 
 
 @dataclass(frozen=True)
@@ -61,6 +88,7 @@ class Options:
     constraint_reduction: str = "sum"
     samples: int = 2
     facies: bool = False
+    loss_weights: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         look_up(regularisers.CONSTRAINT_LOSSES, self.constraint_loss, "constraint loss")
@@ -68,3 +96,10 @@ class Options:
 
     def constraint_weight_or(self, default: float) -> float:
         return default if self.constraint_weight is None else self.constraint_weight
+
+    def weights(self, method: str) -> dict[str, float]:
+        """The weight of each loss of a built-in method, by name, with these options applied."""
+        usual = METHODS[method]
+        constraint = self.constraint_weight_or(usual.get("constraint_weight", 0.0))
+        named = usual.get("loss_weights", {}) | self.loss_weights
+        return {"game": usual["game_weight"], "constraint": constraint, **named}

@@ -10,7 +10,7 @@ from keras_pcgan.objectives.objective import Objective
 
 
 class DiscriminatorInputs(NamedTuple):
-    """`y` goes with both sides, if the discriminator sees it."""
+    """If the discriminator sees y, the real and the fake images have the same `y`."""
 
     real: Tensor
     fake: Tensor
@@ -20,7 +20,10 @@ class DiscriminatorInputs(NamedTuple):
 def pack_inputs(
     objective: Objective, pack: int, samples: Tensor, x: Tensor, y: Tensor, keys: Tensor
 ) -> DiscriminatorInputs:
-    """Fakes in a pack share y, unless the discriminator sees y and could tell them by that."""
+    """The fakes in a pack are samples for one y, as PacGAN needs in order to notice a collapse.
+
+    A discriminator that sees y could recognise such packs by their y, so it gets unrelated fakes.
+    """
     if not objective.conditional:
         return DiscriminatorInputs(_packed(x, pack), _stacked(*ops.unstack(samples)[:pack]), None)
     fake = samples[0]

@@ -13,22 +13,15 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.objectives.adversarial import (
     PAIRED_WASSERSTEIN,
     WASSERSTEIN,
+    Game,
     InterpolatePenalty,
     with_drift,
 )
 from keras_pcgan.objectives.objective import Objective, Options
 from keras_pcgan.objectives.regularisers import IMAGE_AXES, Regulariser
 
-# Of the Gaussian β, for each dB that E_8 / E_1 is off.
+# For each dB by which the spread is wrong, β moves by this share of its Gaussian value.
 _BETA_STEP = 0.06
-
-_CONDITIONAL_WGAN = Objective(
-    game=with_drift(WASSERSTEIN),
-    penalty=InterpolatePenalty(),
-    conditional=True,
-    simultaneous=True,
-    posterior=True,
-)
 
 
 def l1_of_mean(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -57,9 +50,9 @@ def gaussian_beta(samples: int) -> float:
 
 
 def tuned_beta(beta: float, samples: int, excess_db: float) -> float:
-    """The next β, given by how much E_8 / E_1 exceeds 9/16. Too little spread makes it rise.
+    """Returns the next β, which rises if `excess_db` is positive: the samples vary too little.
 
-    From √(P + 1) times the Gaussian value on, the regulariser has no minimum.
+    β stays below √(P + 1) times its Gaussian value, past which the regulariser has no minimum.
     """
     start = gaussian_beta(samples)
     return min(max(beta + _BETA_STEP * start * excess_db, 0), 0.98 * math.sqrt(samples + 1) * start)
@@ -67,37 +60,50 @@ def tuned_beta(beta: float, samples: int, excess_db: float) -> float:
 
 def rcgan(options: Options) -> Objective:
     """The supervised L1 term on the mean of P samples, less a reward for their deviation."""
-    samples = _at_least_two(options.samples)
+    samples, weights = _at_least_two(options.samples), options.weights("rcgan")
     return replace(
-        _CONDITIONAL_WGAN,
-        regularisers=(Regulariser("l1", 1.0, l1_of_mean),),
+        _conditional_wgan(weights),
+        regularisers=(Regulariser("l1", weights["l1"], l1_of_mean),),
         reward=Regulariser("deviation", gaussian_beta(samples), deviation),
         samples=samples,
-        game_weight=0.4,
         game_per_value=True,
     )
 
 
 def adler(options: Options) -> Objective:
-    """Adler and Öktem: no supervised term, but a critic of pairs, which can see a collapse."""
-    return replace(_CONDITIONAL_WGAN, game=with_drift(PAIRED_WASSERSTEIN), paired=True, samples=2)
+    """Adler and Öktem's has no supervised term, but its critic of pairs can see a collapse."""
+    wgan = _conditional_wgan(options.weights("adler"), PAIRED_WASSERSTEIN)
+    return replace(wgan, paired=True, samples=2)
 
 
 def ohayon(options: Options) -> Objective:
-    """Ohayon et al.: the squared error of the mean of P samples."""
-    terms = (Regulariser("l2", 1.0, l2_of_mean),)
-    return replace(_CONDITIONAL_WGAN, regularisers=terms, samples=options.samples, game_weight=1e-3)
+    """Ohayon et al. add the squared error of the mean of P samples."""
+    weights = options.weights("ohayon")
+    terms = (Regulariser("l2", weights["l2"], l2_of_mean),)
+    return replace(_conditional_wgan(weights), regularisers=terms, samples=options.samples)
 
 
 def l2_variance(options: Options) -> Objective:
-    """Ohayon's, less a reward for variance. The rcGAN paper shows that it cannot find the spread.
+    """Ohayon's objective less a reward for variance, which the rcGAN paper shows to fail.
 
-    A smaller reward than this one collapses the samples, and a larger one has no minimum. This one
-    leaves their variance undecided.
+    A smaller reward than this one collapses the samples, and with a larger one the objective has
+    no minimum. This one leaves their variance undecided.
     """
     samples, baseline = _at_least_two(options.samples), ohayon(options)
-    reward = Regulariser("variance", -1 / (samples * (samples - 1)), variance)
+    weight = -options.weights("ohayon")["l2"] / (samples * (samples - 1))
+    reward = Regulariser("variance", weight, variance)
     return replace(baseline, regularisers=(*baseline.regularisers, reward))
+
+
+def _conditional_wgan(weights: dict[str, float], game: Game = WASSERSTEIN) -> Objective:
+    return Objective(
+        game=with_drift(game, weights["drift"]),
+        penalty=InterpolatePenalty(weights["gradient_penalty"]),
+        conditional=True,
+        simultaneous=True,
+        game_weight=weights["game"],
+        posterior=True,
+    )
 
 
 def _at_least_two(samples: int) -> int:

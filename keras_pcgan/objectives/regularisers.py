@@ -10,19 +10,24 @@ from dataclasses import dataclass
 from keras import ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.measurements.pixels import known
+from keras_pcgan.base.maps import known
 
 IMAGE_AXES = (-3, -2, -1)
+# A facies field f is softened to tanh(_SHARPNESS × f), which is ±1 a few cells from a boundary.
 _SHARPNESS = 8.0
+# The loss at a well falls this steeply as the field moves to the right side of 0.
 _MARGIN_SLOPE = 24.0
+# The reward for disagreement has its full weight where this share of the cells is known.
 _DENSE = 0.04
 
-# The negative log-likelihood of an error, under Gaussian (Eq. 11) and Laplace noise.
+# These are the negative log-likelihoods of an error, under Gaussian (Eq. 11) and Laplace noise.
 CONSTRAINT_LOSSES = {"l2": ops.square, "l1": ops.abs}
 
 
 @dataclass(frozen=True)
 class Regulariser:
+    """A term of the generator's loss. It is logged under its `name`, before it is weighted."""
+
     name: str
     weight: float
     loss: Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -51,8 +56,8 @@ def constraint(
 def facies_margin(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Asks a facies field for the right sign at each well, which is all that a well knows."""
     # Undoing tanh keeps a gradient where the field is far on the wrong side.
-    lead = ops.arctanh(0.999 * samples) * y
-    return _per_cell(y) * mean_over_known(ops.softplus(2 - _MARGIN_SLOPE * lead), y)
+    margin = ops.arctanh(0.999 * samples) * y
+    return _per_cell(y) * mean_over_known(ops.softplus(2 - _MARGIN_SLOPE * margin), y)
 
 
 def crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -61,6 +66,11 @@ def crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     It is least when each cell's samples follow p(x | y). Needs P ≥ 2.
     """
     return _distance(samples, x) - _disagreement(samples) / 2
+
+
+def proper_score(facies: bool) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+    """Returns the CRPS that suits facies, or the one that suits other images."""
+    return facies_crps if facies else texture_crps
 
 
 def texture_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -84,8 +94,8 @@ def facies_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
 def dense_agreement(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Rewards facies that differ between samples, the more so the denser the wells.
 
-    There, only a cell or so of each boundary is in doubt. That is too little of the score for
-    a short run to learn, so samples would agree more than they should.
+    Among dense wells, only about a cell of each boundary is uncertain. That is too small a part of
+    the CRPS for a short run to learn from, so samples would agree more than they should.
     """
     density = ops.minimum(ops.mean(known(y), axis=IMAGE_AXES) / _DENSE, 1.0)
     return -_per_cell(y) * density * _disagreement(_soft_sign(samples))
@@ -104,5 +114,5 @@ def _soft_sign(fields: Tensor) -> Tensor:
 
 
 def _per_cell(y: Tensor) -> float:
-    """A wrong facies shows in two channels, however many there are to average over."""
+    """Undoes the mean over channels, since a wrong facies shows in two however many there are."""
     return max(1.0, y.shape[-1] / 2)

@@ -1,7 +1,7 @@
-"""Drawing many samples of one grid, a few at a time, or a large one band by band."""
+"""Drawing many samples of one grid: a few at a time, and a large grid band by band."""
 
 from collections.abc import Iterator
-from itertools import islice, product
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from keras import ops
 from keras_pcgan import backend, noise
 from keras_pcgan.backend import Tensor
 from keras_pcgan.sampling.sampler import Sampler
-from keras_pcgan.sampling.tiles import batch_size
+from keras_pcgan.sampling.tiles import Span, batch_size, draw_tiles
 
 
 class Batch(NamedTuple):
@@ -24,18 +24,6 @@ class Batch(NamedTuple):
     drawn: np.ndarray
 
 
-class _Span(NamedTuple):
-    start: int
-    stop: int
-    first: int
-    last: int
-
-    @property
-    def kept(self) -> slice:
-        """Within the window."""
-        return slice(self.first - self.start, self.last - self.start)
-
-
 class Batcher:
     """Runs a sampler as one graph, on pieces whose size does not grow with the job."""
 
@@ -46,80 +34,53 @@ class Batcher:
         self._tiling = sampler.tiling
         shapes = [sampler.observed_shape, (), (None,), (None, 2)]
         inputs = list(zip(shapes, ("float32", "uint32", "uint32", "int32"), strict=True))
-        if not sampler.traits.takes_dynamic_shapes:
+        if not sampler.measurement.takes_dynamic_shapes:
             inputs = []  # The sampler is then traced for each shape, as a training step is.
         self._compiled = backend.compiled(sample, inputs, reads=sampler.generator.variables)
 
     def batches(self, observed: np.ndarray, count: int, seed: int, average: int) -> Iterator[Batch]:
-        """Result i is the mean of the samples from i × `average` on. They come in order."""
+        """Result i is the mean of the `average` samples from number i × `average` on."""
         bands, columns = (
-            [_Span(*span) for span in ops.convert_to_numpy(self._tiling.spans(extent)).tolist()]
+            [Span(*span) for span in ops.convert_to_numpy(self._tiling.spans(extent)).tolist()]
             for extent in observed.shape[:2]
         )
-        if len(bands) == len(columns) == 1:
-            return self._whole(observed, count, seed, average)
-        return self._tiled(observed, count, seed, average, bands, columns)
-
-    def _whole(self, observed: np.ndarray, count: int, seed: int, average: int) -> Iterator[Batch]:
         size = int(batch_size(*observed.shape[:2]))
         # Several means fit in one batch, or one mean takes several batches.
         means = max(1, size // average)
         for start in range(0, count, means):
             stop = min(start + means, count)
             indices = range(start * average, stop * average)
-            pairs = (
-                self._draw(observed[None], seed, indices[first : first + size], [(0, 0)])
-                for first in range(0, len(indices), size)
-            )
-            groups = (pair.reshape(2, stop - start, -1, *observed.shape) for pair in pairs)
-            yield Batch((slice(start, stop), slice(0, len(observed))), *_mean(groups, average))
+            for band in bands:
+                parts = (
+                    self._band(observed, seed, indices[first : first + size], band, columns)
+                    for first in range(0, len(indices), size)
+                )
+                groups = (part.reshape(2, stop - start, -1, *part.shape[2:]) for part in parts)
+                place = slice(start, stop), slice(band.first, band.last)
+                yield Batch(place, *_mean(groups, average))
 
-    def _tiled(
-        self,
-        observed: np.ndarray,
-        count: int,
-        seed: int,
-        average: int,
-        bands: list[_Span],
-        columns: list[_Span],
-    ) -> Iterator[Batch]:
-        pieces = (
-            (index * average + member, band, column)
-            for index in range(count)
-            for band, column, member in product(bands, columns, range(average))
-        )
-        tiles = self._tiles(observed, seed, pieces)
-        for index, band in product(range(count), bands):
-            row = np.concatenate([_mean(islice(tiles, average), average) for _ in columns], axis=3)
-            yield Batch((slice(index, index + 1), slice(band.first, band.last)), *row)
-
-    def _tiles(
-        self, observed: np.ndarray, seed: int, pieces: Iterator[tuple[int, _Span, _Span]]
-    ) -> Iterator[np.ndarray]:
-        """The kept part [2, 1, 1, h, w, C] of each (index, band, column), drawn two at a time."""
-        while pair := list(islice(pieces, 2)):
-            windows = np.stack([_window(observed, band, column) for _, band, column in pair])
-            corners = [(band.start, column.start) for _, band, column in pair]
-            results = self._draw(windows, seed, [index for index, _, _ in pair], corners)
-            for place, (_, band, column) in enumerate(pair):
-                yield results[:, place, None, None, band.kept, column.kept]
-
-    def _draw(
-        self, observed: np.ndarray, seed: int, indices: range | list[int], corners: list
+    def _band(
+        self, observed: np.ndarray, seed: int, indices: range, band: Span, columns: list[Span]
     ) -> np.ndarray:
-        """[2, B, H, W, C]: the samples, and the same before known values were put back."""
-        numbers = np.uint32(seed), np.array(indices, np.uint32), np.array(corners, np.int32)
-        return np.stack([ops.convert_to_numpy(x) for x in self._compiled(observed, *numbers)])
+        """Returns [2, B, h, W, C]: the samples, and the same before known values were put back."""
 
+        def sample(windows: list[np.ndarray], corners: list) -> list[np.ndarray]:
+            # Only the last window can be narrower than another, and unknown cells fill it up.
+            stack = np.full((len(windows), *windows[0].shape[1:]), np.nan, np.float32)
+            for target, window in zip(stack, windows, strict=True):
+                target[:, : window.shape[2]] = window[0]
+            rows = np.tile(np.array(indices, np.uint32), len(windows))
+            results = self._compiled(stack, np.uint32(seed), rows, np.array(corners, np.int32))
+            return np.split(np.stack(list(map(ops.convert_to_numpy, results))), len(windows), 1)
 
-def _window(observed: np.ndarray, band: _Span, column: _Span) -> np.ndarray:
-    part = observed[band.start : band.stop, column.start : column.stop]
-    below, right = np.maximum(np.subtract((band.stop, column.stop), observed.shape[:2]), 0)
-    return np.pad(part, [(0, below), (0, right), (0, 0)], constant_values=np.nan)
+        # One image takes as long as two, so the tiles of a lone sample are drawn in pairs.
+        step, draw = 1 + (len(indices) == 1), partial(draw_tiles, sample, observed[None], band)
+        tiles = [x for i in range(0, len(columns), step) for x in draw(columns[i : i + step])]
+        return np.concatenate(tiles, axis=-2) if len(tiles) > 1 else tiles[0]
 
 
 def _mean(groups: Iterator[np.ndarray], average: int) -> np.ndarray:
-    """Over the third axis of all the groups, which have `average` members between them."""
+    """Averages over the third axis of all the groups, which have `average` members between them."""
     if average == 1:
         return next(groups)[:, :, 0]
     # In float64, the mean of a known value is that very value.

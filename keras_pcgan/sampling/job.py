@@ -3,7 +3,7 @@
 import itertools
 import math
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,42 +13,55 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.formats.writers import check_format, write_grid
 from keras_pcgan.limits import MAX_SEED
-from keras_pcgan.mri import kspace
-from keras_pcgan.mri.report import Reconstructions, write_scan_report
 from keras_pcgan.mri.site import ScanSite
 from keras_pcgan.report.page import REPORT
-from keras_pcgan.report.sampling import SampleSet, write_report
+from keras_pcgan.report.sample_set import SampleSet
 from keras_pcgan.report.sheets import thinned
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.site import Site
 from keras_pcgan.sampling.stored import Stored, new_array, write_summary_maps
-from keras_pcgan.storage.out_folder import replacing_outputs
-from keras_pcgan.terminal import say
+from keras_pcgan.storage.out_folder import Summary, replacing_outputs
+from keras_pcgan.terminal import progress, say
 
 SAMPLES = "samples.npy"
+# A measurement names its row here, which reads what is known and writes the report.
+SITES: dict[str, type[Site]] = {"grid": Site, "scan": ScanSite}
 # A continuous value counts as honoured within this share of the training range.
 TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
 class Job:
-    """`reference` is the training data as a stack [M, H, W, C], if it is at hand."""
+    """`reference` is the training data as a stack [M, H, W, C], if it is at hand.
+
+    If the job is given its `samples`, it draws none.
+    """
 
     model: Model
-    name: str
     site: Site
     reference: np.ndarray | None
     count: int
-    seed: int
-    average: int
-    formats: tuple[str, ...]
+    seed: int = 0
+    average: int = 1
+    formats: tuple[str, ...] = ()
     map_formats: tuple[str, ...] = ()
+    samples: np.ndarray | None = None
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """Of `samples.npy`. A scan's coils are combined into one magnitude."""
-        *cells, channels = self.site.observed.shape
-        return (self.count, *cells, 1 if isinstance(self.site, ScanSite) else channels)
+    def with_samples(self, samples: np.ndarray) -> "Job":
+        """Returns a job that reports on these samples, once they are seen to fit the site."""
+        observed, domain = self.site.observed, self.model.codec.domain
+        if samples.shape[1:] != self.site.shape or not len(samples):
+            raise InputError(
+                f"samples must have the shape [count, {', '.join(map(str, self.site.shape))}], "
+                f"but has {list(samples.shape)}."
+            )
+        known = ~np.isnan(observed) & self.model.measurement.reveals_cells
+        for index, sample in enumerate(samples):
+            if not domain.accepts(np.asarray(sample, np.float32)).all():
+                raise InputError(f"Every cell of sample {index} must hold {domain.describe()}.")
+            if known.any() and not np.allclose(sample[known], observed[known], 1e-6, 0):
+                raise InputError(f"Sample {index} differs from observed at some known cells.")
+        return replace(self, count=len(samples), samples=samples)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -61,35 +74,37 @@ class Job:
         )
 
 
-def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> None:
-    """Earlier results in `out_dir` are moved aside, or deleted if `overwrite` is set."""
-    codec = job.model.codec
+def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> Summary:
+    """Returns the summary. Earlier results are moved aside, or deleted if `overwrite` is set."""
     job.model.check_draws(job.count, job.seed, job.average)
+    channels = job.site.shape[-1]
     for name in job.formats:
-        check_format(name, codec.domain)
+        check_format(name, replace(job.model.codec.domain, channels=channels))
     for name in job.map_formats:  # Maps hold fractions, whatever the model draws.
-        check_format(name, Domain(0, 1, codec.domain.channels if codec.kind != "mri" else 1))
-    _check_room(out_dir, 4 * math.prod(job.shape))
+        check_format(name, Domain(0, 1, channels))
+    _check_room(out_dir, 4 * job.count * math.prod(job.site.shape))
     say(*job.notes)
     with replacing_outputs(out_dir, (SAMPLES, REPORT), overwrite=overwrite) as (folder, summary):
         honoured = _write_samples(job, folder)
         _write_realisations(job, folder)
-        maps = _write_maps(job, folder)
-        facts = _facts(job, honoured)
-        verdicts = {}
-        if isinstance(job.site, ScanSite):
-            write_scan_report(folder, _reconstructions(job, job.site, folder, maps, facts))
-        else:
-            verdicts = write_report(folder, _sample_set(job, Stored(folder / SAMPLES), maps, facts))
-        summary |= {"model": job.name, "count": job.count, "seed": job.seed, "average": job.average}
-        summary |= {"honoured_before_put_back": honoured, "notes": job.notes}
-        summary |= {"grid": asdict(job.site.grid)}
-        summary |= {"verdicts": {name: asdict(verdict) for name, verdict in verdicts.items()}}
+        facts, maps = _facts(job, honoured), _write_maps(job, folder)
+        verdicts = job.site.write_report(folder, _sample_set(job, folder, maps, facts))
+        summary |= {
+            "model": job.model.name,
+            "count": job.count,
+            "seed": job.seed if job.samples is None else None,
+            "average": job.average,
+            "honoured_before_put_back": honoured,
+            "notes": job.notes,
+            "grid": asdict(job.site.grid),
+            "verdicts": {name: asdict(verdict) for name, verdict in verdicts.items()},
+        }
     say(
         *(f"{label}: {text}" for label, text in facts.items()),
         *(f"{verdict.headline}. {verdict.reason}" for verdict in verdicts.values()),
         f"Wrote {out_dir / SAMPLES}, maps and pictures. Open {out_dir / REPORT}.",
     )
+    return summary
 
 
 def _check_room(folder: Path, size: int) -> None:
@@ -104,20 +119,23 @@ def _check_room(folder: Path, size: int) -> None:
 
 def _write_samples(job: Job, folder: Path) -> float | None:
     """Streams the samples to disk. Returns the share of known pixels that the generator hit."""
+    if job.samples is not None:
+        np.save(folder / SAMPLES, job.samples.astype("<f4", order="C", copy=False))
+        return None
     model, planes, hits, tries = job.model, _planes(job.site.observed), 0, 0
     domain = model.codec.domain
     tolerance = 0 if domain.codes else TOLERANCE * (domain.high - domain.low)
-    bar = tqdm(total=job.count * len(planes), unit="sample", leave=False, disable=None)
-    with bar, new_array(folder / SAMPLES, job.shape) as file:
-        start, (height, width, channels) = file.tell(), job.shape[-3:]
+    bar = progress(total=job.count * len(planes), unit="sample")
+    with bar, new_array(folder / SAMPLES, (job.count, *job.site.shape)) as file:
+        start, (height, width, channels) = file.tell(), job.site.shape[-3:]
         for plane, observed in enumerate(planes):
             batches = model.batches(observed, job.count, job.seed, job.average)
             for (indices, rows), images, drawn in batches:
-                if model.sampler.traits.is_scattered:
+                if model.measurement.is_scattered:
                     known = ~np.isnan(observed[rows])
                     hit = np.abs(drawn[:, known] - observed[rows][known]) <= tolerance
                     hits, tries = hits + int(hit.sum()), tries + hit.size
-                written = kspace.magnitude(images) if isinstance(job.site, ScanSite) else images
+                written = job.site.as_written(images)
                 for index, image in enumerate(np.ascontiguousarray(written, "<f4"), indices.start):
                     row = (index * len(planes) + plane) * height + rows.start
                     file.seek(start + row * width * channels * image.itemsize)
@@ -127,11 +145,11 @@ def _write_samples(job: Job, folder: Path) -> float | None:
 
 
 def _write_realisations(job: Job, folder: Path) -> None:
-    """One file for each, in each of the formats."""
+    """Writes one file for each realisation, in each of the formats."""
     for name in job.formats:
         (folder / name).mkdir(exist_ok=True)
-        for index in tqdm(range(job.count), name, unit="sample", leave=False, disable=None):
-            # A new memory map each time lets go of what has been read.
+        for index in progress(range(job.count), name, unit="sample"):
+            # The file is mapped anew each time, so that what has been read leaves the memory.
             for plane, image in enumerate(_planes(np.load(folder / SAMPLES, mmap_mode="r")[index])):
                 stem = f"realisation_{_numbered(index, job.count)}{_slice_name(job, plane)}"
                 domain = job.model.codec.domain
@@ -139,12 +157,12 @@ def _write_realisations(job: Job, folder: Path) -> None:
 
 
 def _write_maps(job: Job, folder: Path) -> dict[str, np.ndarray]:
-    """As numbers, which PNG cannot hold. Returns as much of each as the report shows."""
+    """Writes the maps in every format but PNG. Returns as much of each as the report shows."""
     (folder / "maps").mkdir()
     shown, codes = {}, job.model.codec.domain.codes
     for file in write_summary_maps(Stored(folder / SAMPLES), codes, folder / "maps"):
         values = np.load(file, mmap_mode="r")
-        shown[file.stem] = np.array(values if isinstance(job.site, ScanSite) else thinned(values))
+        shown[file.stem] = np.array(thinned(values))
         for name in {*job.formats, *job.map_formats} - {"png"}:
             for plane, image in enumerate(_planes(values)):
                 stem = file.with_name(file.stem + _slice_name(job, plane))
@@ -153,7 +171,7 @@ def _write_maps(job: Job, folder: Path) -> dict[str, np.ndarray]:
 
 
 def _planes(values: np.ndarray) -> np.ndarray:
-    """A volume [slices, H, W, C] as it is, and one grid as a volume of one slice."""
+    """Returns a volume [slices, H, W, C] as it is, and one grid as a volume of one slice."""
     return values.reshape(-1, *values.shape[-3:])
 
 
@@ -169,9 +187,10 @@ def _numbered(index: int, count: int) -> str:
 def _facts(job: Job, honoured: float | None) -> dict[str, str]:
     step = job.model.provenance.step
     slices = f" in {len(job.site.observed):,} slice(s)" if job.site.observed.ndim == 4 else ""
+    seed = f", seed {job.seed}" if job.samples is None else ""
     facts = {
-        "Model": job.name + (f", at step {step:,}" if step else ""),
-        "Realisations": f"{job.count:,}{slices}, seed {job.seed}",
+        "Model": job.model.name + (f", at step {step:,}" if step else ""),
+        "Realisations": f"{job.count:,}{slices}{seed}",
         "Grid": job.site.grid.describe(),
     }
     if honoured is not None:
@@ -181,13 +200,13 @@ def _facts(job: Job, honoured: float | None) -> dict[str, str]:
 
 
 def _sample_set(
-    job: Job, samples: Stored, maps: dict[str, np.ndarray], facts: dict[str, str]
+    job: Job, folder: Path, maps: dict[str, np.ndarray], facts: dict[str, str]
 ) -> SampleSet:
     model, reference = job.model, job.reference
     other_seeds = (seed % MAX_SEED for seed in itertools.count(job.seed + 1))
     return SampleSet(
-        title=f"Realisations of {job.name}",
-        samples=samples,
+        title=f"Realisations of {model.name}",
+        samples=Stored(folder / SAMPLES),
         observed=job.site.observed,
         domain=model.codec.domain,
         maps=maps,
@@ -197,26 +216,6 @@ def _sample_set(
         training=None if reference is None else reference.astype(np.float32, copy=False),
         mirrors=model.provenance.mirrors,
         draw=lambda known, count: model.sample(known, count, next(other_seeds)),
-        has_holes=not model.sampler.traits.is_scattered,
+        has_holes=not model.measurement.is_scattered,
         is_averaged=job.average > 1,
-    )
-
-
-def _reconstructions(
-    job: Job, site: ScanSite, folder: Path, maps: dict, facts: dict[str, str]
-) -> Reconstructions:
-    """The result maps `samples.npy`. Windows cannot rename that file until the result is gone."""
-    samples = np.load(folder / SAMPLES, mmap_mode="r")
-    measured = (kspace.as_complex(np.nan_to_num(plane)) for plane in _planes(site.observed))
-    zero_filled = np.stack([kspace.combined(plane) for plane in measured])
-    return Reconstructions(
-        title=f"Reconstructions by {job.name}",
-        facts=facts,
-        notes=job.notes,
-        slices=site.slices,
-        samples=samples.reshape(job.count, *zero_filled.shape),
-        mean=_planes(maps["mean"]),
-        std=_planes(maps["std"]),
-        zero_filled=zero_filled,
-        truth=site.truth,
     )

@@ -1,7 +1,7 @@
-"""A trained generator with all that sampling needs: the Python API."""
+"""A trained generator with all that sampling needs."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -12,53 +12,29 @@ import numpy as np
 from keras import layers, ops
 from numpy.typing import ArrayLike
 
+from keras_pcgan.base.measurement import with_defaults
+from keras_pcgan.base.saving import describe, rebuild, validated
 from keras_pcgan.checks import check_shape
-from keras_pcgan.codecs import Codec, Coils, Scale, codec_from_json
+from keras_pcgan.codecs import CODECS, Codec, Scale
 from keras_pcgan.errors import InputError, reading_fields
 from keras_pcgan.latent import Latent
 from keras_pcgan.limits import MAX_CELLS, check_draws
-from keras_pcgan.measurements import (
-    Measurement,
-    Mri,
-    Pixels,
-    describe_measurement,
-    measurement_from_json,
-)
-from keras_pcgan.measurements.masks import check_mask
+from keras_pcgan.measurements import MEASUREMENTS, Measurement
 from keras_pcgan.model import archive
-from keras_pcgan.model.locate import find_model
+from keras_pcgan.model.description import Provenance, StoredLatent
+from keras_pcgan.model.locate import find_model, model_name
 from keras_pcgan.sampling.batches import Batch, Batcher
 from keras_pcgan.sampling.repeatability import check_repeatable
 from keras_pcgan.sampling.sampler import Sampler
+from keras_pcgan.storage.migrations import upgraded_description
 
-# Networks that normalise over the image hold hundreds of channels at its full size.
+# A network that normalises over the image cannot be tiled, and holds hundreds of channels at the
+# image's full size, so it has a lower limit.
 MAX_CELLS_NORMALISED = 2048**2
 
 
-@dataclass(frozen=True)
-class Provenance:
-    """What a generator was trained on.
-
-    `image_size`, `cell_size`, `origin` and `axes` are as in a `Grid`, x first. `mirrors` says
-    whether training flipped images left-right, and up-down. `picture_range` holds the values of
-    black and white in training pictures that were scaled to 8 bits.
-    """
-
-    image_size: tuple[int, int] | None = None
-    cell_size: tuple[float, ...] | None = None
-    mirrors: tuple[bool, bool] = (False, False)
-    step: int | None = None
-    objective: str | None = None
-    posterior: bool = False
-    dataset: str | None = None
-    data_fingerprint: str | None = None
-    origin: tuple[float, ...] | None = None
-    axes: str = "xy"
-    picture_range: tuple[float, float] | None = None
-
-
 class Model:
-    """A generator, its codec and the law of its z. `load` returns one.
+    """A generator, its codec and the law of its z. `load` and `train` return one.
 
     Args:
         generator: a functional model from [y, z] to an image in [−1, 1].
@@ -67,6 +43,9 @@ class Model:
             `PCGAN` or `load` has noted it, and otherwise uniform.
         measurement: what it was trained to fill in. By default, scattered pixels.
     """
+
+    # This is the file that holds the model, if it was loaded or trained.
+    file: Path | None = None
 
     def __init__(
         self,
@@ -82,12 +61,21 @@ class Model:
         self.latent = Latent.of(generator, z_law, z_stride)
         self.codec = codec or Scale(channels=generator.output.shape[-1])
         check_shape(generator.output.shape, (None, None, None, self.codec.channels), "The image")
-        self.measurement = measurement or _usual_measurement(self.codec)
-        if isinstance(self.measurement, Mri) != isinstance(self.codec, Coils):
-            raise InputError("The Mri measurement and the Coils codec go only with each other.")
+        self.measurement = with_defaults(measurement or self.codec.usual_measurement())
+        if self.measurement.image_type != self.codec.image_type:
+            raise InputError(
+                f"The {type(self.measurement).__name__} measurement takes "
+                f"{self.measurement.image_type}, but the {type(self.codec).__name__} codec gives "
+                f"{self.codec.image_type}."
+            )
         check_repeatable(generator, self.latent)
         self.provenance = provenance or Provenance()
         self.sampler = Sampler(generator, self.codec, self.measurement, self.latent)
+
+    @property
+    def name(self) -> str:
+        """The name of the model's run or file, for reports and messages."""
+        return model_name(self.file) if self.file else self.generator.name
 
     def sample(
         self, observed: ArrayLike, count: int = 1, seed: int = 0, average: int = 1
@@ -120,7 +108,7 @@ class Model:
 
     def check_draws(self, count: int, seed: int, average: int) -> None:
         check_draws(count, seed, average)
-        if average > 1 and self.codec.kind == "facies":
+        if average > 1 and self.codec.domain.codes:
             raise InputError(
                 "The mean of facies codes is no facies, so average must be 1. The probability "
                 "maps of pcgan sample summarise them."
@@ -142,22 +130,16 @@ class Model:
         check_shape(observed.shape, self.sampler.observed_shape[1:], name)
         height, width, _ = observed.shape
         self.check_size(height, width)
-        rejected = self.codec.domain.rejects(observed)
-        if rejected.any():
-            row, col, channel = np.argwhere(rejected)[0]
-            raise InputError(
-                f"{name} holds {observed[row, col, channel]:g} at row {row}, column {col}. "
-                f"Expected NaN for unknown, or {self.codec.domain.describe()}."
-            )
-        known, traits = ~np.isnan(observed), self.sampler.traits
-        if traits.known_together and (partly := known.any(axis=-1) != known.all(axis=-1)).any():
-            row, col = np.argwhere(partly)[0]
-            raise InputError(
-                f"{name} knows only some channels at row {row}, column {col}. Give all or none."
-            )
-        if mask_name or not traits.is_scattered:
+        for is_broken, rule in self.sampler.faults(observed):
+            if is_broken.any():
+                row, col, channel = np.unravel_index(is_broken.argmax(), observed.shape)
+                value = observed[row, col, channel]
+                raise InputError(f"{name} holds {value:g} at row {row}, column {col}. {rule}")
+        if mask_name or not self.measurement.is_scattered:
             trained = self.provenance.image_size or (width, height)
-            check_mask(self.measurement, known[..., 0], trained, mask_name or f"The mask of {name}")
+            self.measurement.check_mask(
+                ~np.isnan(observed[..., 0]), trained, mask_name or f"The mask of {name}"
+            )
         return observed
 
     def check_size(self, height: int, width: int) -> None:
@@ -170,13 +152,13 @@ class Model:
             )
 
     def describe(self) -> dict[str, Any]:
-        """What `pcgan.json` holds."""
+        """Returns what `pcgan.json` holds."""
         return {
             "y": {"shape": self.sampler.y_shape[1:]},
             "z": asdict(self.latent),
             "observed": {"shape": self.sampler.observed_shape[1:]},
-            "codec": asdict(self.codec),
-            "measurement": describe_measurement(self.measurement),
+            "codec": describe(CODECS, self.codec, key="kind"),
+            "measurement": describe(MEASUREMENTS, self.measurement),
             "provenance": asdict(self.provenance),
         }
 
@@ -189,21 +171,19 @@ class Model:
         return Batcher(self.sampler)
 
 
-def _usual_measurement(codec: Codec) -> Measurement:
-    if isinstance(codec, Coils):
-        return Mri(codec.acceleration)
-    return Pixels(facies=codec.kind == "facies")
-
-
 def load(model: str | PathLike[str]) -> Model:
     """Opens a run folder, a `generator.keras` file, or a shipped model by its name."""
     generator, description = archive.read(file := find_model(model))
     with reading_fields(f"{archive.DESCRIPTION} in {file}"):
-        return Model(
+        description = upgraded_description(description)
+        latent = validated(StoredLatent, description["z"], "z")
+        loaded = Model(
             generator,
-            codec_from_json(description["codec"]),
-            z_law=description["z"]["law"],
-            z_stride=description["z"]["stride"],
-            measurement=measurement_from_json(description["measurement"]),
-            provenance=Provenance(**description["provenance"]),
+            rebuild(CODECS, description["codec"], "codec", key="kind"),
+            z_law=latent.law,
+            z_stride=latent.stride,
+            measurement=rebuild(MEASUREMENTS, description["measurement"], "measurement"),
+            provenance=validated(Provenance, description["provenance"], "provenance"),
         )
+    loaded.file = file.absolute()
+    return loaded

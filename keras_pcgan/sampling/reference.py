@@ -6,31 +6,39 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_pcgan.data.datasets import Request, open_source
+from keras_pcgan.config import Request
+from keras_pcgan.data.datasets import is_collection, open_source
 from keras_pcgan.data.sources import TrainingImage
 from keras_pcgan.errors import InputError
 from keras_pcgan.grid import Grid
-from keras_pcgan.model.locate import EXAMPLES_FILE, GENERATOR_FILE
+from keras_pcgan.model.locate import EXAMPLES_FILE, run_file
 from keras_pcgan.sampling.model import Model
 
 
 def open_reference(
-    model: Model, file: Path, data: Path | None, grid: tuple[int, int] | None, variable: str | None
+    model: Model, data: Path | None, grid: tuple[int, int] | None, variable: str | None
 ) -> np.ndarray | None:
-    """A stack [M, H, W, C] from `data`, or else from the run folder that holds the model's file."""
+    """Returns a stack [M, H, W, C] from `data`, or else from the model's run folder."""
     if data is None:
-        return kept_examples(model, file)
-    size = model.provenance.image_size
-    side = size[0] if size and data.is_dir() else None
-    examples = open_source(Request(None, data, model.codec.kind, side, grid, variable)).examples()
+        return kept_examples(model)
+    request = read_as_in_training(model, Request(data=data, grid=grid, variable=variable))
+    examples = open_source(request).examples()
     check_like_training_data(model, examples, data)
     return examples
 
 
-def kept_examples(model: Model, file: Path) -> np.ndarray | None:
+def read_as_in_training(model: Model, request: Request) -> Request:
+    """Returns a request that reads the user's file as the model's training data was read."""
+    size, request = model.provenance.image_size, replace(request, **model.codec.reading_options)
+    if is_collection(request.data):
+        return replace(request, image_size=size[0] if size and size[0] == size[1] else None)
+    # The cell size is part of an image's fingerprint.
+    return replace(request, cell_size=model.provenance.cell_size)  # type: ignore[arg-type]
+
+
+def kept_examples(model: Model) -> np.ndarray | None:
     """The copy [M, H, W, C] that a run keeps of its training image, or of some of its pictures."""
-    stored = file.with_name(EXAMPLES_FILE)
-    if file.name != GENERATOR_FILE or not stored.exists():
+    if (stored := run_file(model.file, EXAMPLES_FILE)) is None:
         return None
     with suppress(Exception):  # A damaged header raises errors of many kinds.
         # A memory map cannot hold pickled objects, or be larger than its file.
@@ -50,7 +58,7 @@ def as_training_image(model: Model, values: np.ndarray) -> TrainingImage:
 
 def check_like_training_data(model: Model, examples: np.ndarray, name: object) -> None:
     domain = model.codec.domain
-    if examples.shape[-1] != domain.channels or domain.rejects(examples).any():
+    if not model.codec.resembles(examples):
         raise InputError(
             f"{name} is not like this model's training data. Expected {domain.channels} "
             f"channel(s) and {domain.describe()}, got {examples.shape[-1]} with values from "
@@ -61,9 +69,7 @@ def check_like_training_data(model: Model, examples: np.ndarray, name: object) -
 def _could_be_kept(model: Model, examples: np.ndarray) -> bool:
     if examples.ndim != 4 or examples.dtype.kind not in "biuf" or not examples.size:
         return False
-    if model.codec.kind == "mri":  # These are magnitudes, and nothing is compared with them.
-        return True
-    if len(examples) == 1 and (expected := model.provenance.data_fingerprint):
+    is_one_image = (len(examples), examples.shape[-1]) == (1, model.codec.domain.channels)
+    if is_one_image and (expected := model.provenance.data_fingerprint):
         return as_training_image(model, examples[0]).fingerprint == expected
-    check_like_training_data(model, examples, EXAMPLES_FILE)
-    return bool(np.isfinite(examples).all())
+    return model.codec.resembles(examples) and bool(np.isfinite(examples).all())

@@ -5,9 +5,9 @@ import numpy as np
 from keras import layers, ops
 
 from keras_pcgan import noise
+from keras_pcgan.backend.keras_internals import is_built_in
 from keras_pcgan.errors import InputError
 from keras_pcgan.latent import Latent
-from keras_pcgan.networks.graph import is_built_in
 
 _TRIAL_SIDE = 64
 _ROUNDING = 1e-4
@@ -35,7 +35,7 @@ def check_repeatable(generator: keras.Model, latent: Latent) -> None:
 
 
 def _may_vary(layer: keras.Layer) -> bool:
-    """Keras's other layers are repeatable unless they hold random state, so they need no trial."""
+    """Whether `layer` could vary without holding random state, which few of Keras's own can."""
     if not is_built_in(layer) or isinstance(layer, layers.Lambda | layers.BatchNormalization):
         return True
     return any(map(_may_vary, getattr(layer, "layers", ())))

@@ -1,36 +1,22 @@
 """The grid to fill, and what is known on it."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 
+from keras_pcgan.config import SiteOptions
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.gis import checked_crs
 from keras_pcgan.formats.grids import read_raster
 from keras_pcgan.formats.observed import in_model_units, read_masks, without_marks
 from keras_pcgan.formats.wells import read_wells
 from keras_pcgan.grid import Grid, listed
+from keras_pcgan.model.description import Provenance
 from keras_pcgan.mri.fastmri import SCAN_SUFFIXES
-from keras_pcgan.sampling.model import Model, Provenance
-
-
-@dataclass(frozen=True)
-class SiteFlags:
-    points: Path | None = None
-    observed: Path | None = None
-    mask: Path | None = None
-    variable: str | None = None
-    grid: tuple[int, int] | None = None
-    origin: tuple[float, float] | None = None
-    cell_size: tuple[float, float] | None = None
-    crs: str | None = None
-    columns: Mapping[str, str] | None = None
-    value_column: str | None = None
-    codes: str | None = None
-    nodata: Sequence[float] = ()
-    drop_outside: bool = False
+from keras_pcgan.options import refuse
+from keras_pcgan.sampling.model import Model
 
 
 @dataclass(frozen=True)
@@ -40,26 +26,43 @@ class Site:
     grid: Grid
     observed: np.ndarray
     notes: tuple[str, ...] = ()
+    usual_count: ClassVar[int] = 100
+
+    @classmethod
+    def read(cls, model: Model, flags: SiteOptions) -> "Site":
+        refuse(vars(flags), ["slice"], "on anything but an MRI scan")
+        path, trained = flags.observed, model.provenance.origin
+        site = _from_grid(model, flags, path) if path else _from_wells(model, flags)
+        if trained is None or np.allclose(trained, site.grid.origin, rtol=1e-12):
+            return site
+        note = (
+            f"The training image has its corner at {listed(trained)}, and this grid at "
+            f"{listed(site.grid.origin)}. If they should coincide, pass --origin {listed(trained)}."
+        )
+        return replace(site, notes=(*site.notes, note))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one realisation in `samples.npy`."""
+        return self.observed.shape
+
+    def as_written(self, samples: np.ndarray) -> np.ndarray:
+        """Converts the model's samples to what `samples.npy` holds."""
+        return samples
+
+    def write_report(self, folder: Path, sample_set: Any) -> dict[str, Any]:
+        """Writes the report on a `SampleSet`, and returns its verdicts."""
+        from keras_pcgan.report.sampling import write_report  # Matplotlib is slow to import.
+
+        return write_report(folder, sample_set)
 
 
-def read_site(model: Model, flags: SiteFlags) -> Site:
-    site = _from_grid(model, flags, flags.observed) if flags.observed else _from_wells(model, flags)
-    trained = model.provenance.origin
-    if trained is None or np.allclose(trained, site.grid.origin, rtol=1e-12):
-        return site
-    note = (
-        f"The training image has its corner at {listed(trained)}, and this grid at "
-        f"{listed(site.grid.origin)}. If they should coincide, pass --origin {listed(trained)}."
-    )
-    return replace(site, notes=(*site.notes, note))
-
-
-def _from_wells(model: Model, flags: SiteFlags) -> Site:
+def _from_wells(model: Model, flags: SiteOptions) -> Site:
     """Without a table of wells, nothing is known."""
-    size, domain = flags.grid or model.provenance.image_size, model.codec.domain
+    size, domain = flags.shape or model.provenance.image_size, model.codec.domain
     if size is None:
         raise InputError("This model does not know its training size. Give --grid NX,NY.")
-    grid, _ = _placed(Grid(size), flags, model.provenance)
+    grid, _ = _placed(_given_grid(flags) or Grid(size), flags, model.provenance)
     model.check_size(*grid.array_shape)
     if flags.points is None:
         nothing = np.full((*grid.array_shape, domain.channels), np.nan, np.float32)
@@ -71,27 +74,27 @@ def _from_wells(model: Model, flags: SiteFlags) -> Site:
         columns=flags.columns,
         value_column=flags.value_column,
         codes=flags.codes,
-        nodata=flags.nodata,
+        nodata=flags.nodata or (),
         drop_outside=flags.drop_outside,
     )
     return Site(wells.grid, model.checked_observed(wells.observed, "--grid"), wells.notes)
 
 
-def _from_grid(model: Model, flags: SiteFlags, path: Path) -> Site:
+def _from_grid(model: Model, flags: SiteOptions, path: Path) -> Site:
     if path.suffix.lower() in SCAN_SUFFIXES:
         raise InputError(
             f"{path} is HDF5, and only a model trained with --measurement mri reconstructs scans."
         )
     domain, scale = model.codec.domain, model.provenance.picture_range
-    if model.codec.kind == "picture":
+    if domain.is_picture:
         scale = scale or (0, 255)
-    raster = in_model_units(read_raster(path, flags.grid, flags.variable), path, domain, scale)
-    grid, notes = _placed(raster.grid, flags, model.provenance)
+    raster = in_model_units(read_raster(path, flags.shape, flags.variable), path, domain, scale)
+    grid, notes = _placed(_given_grid(flags) or raster.grid, flags, model.provenance)
     masks = read_masks(flags.mask, grid.shape) if flags.mask else {"": np.False_}
     refusals = []
     for pixels, is_hidden in masks.items():  # The first reading that the model takes counts.
         masked = replace(raster, values=np.where(is_hidden, np.nan, raster.values))
-        masked = without_marks(masked, path, domain, flags.nodata)
+        masked = without_marks(masked, path, domain, flags.nodata or ())
         try:
             observed = _checked(model, masked.values, flags)
         except InputError as error:
@@ -103,8 +106,8 @@ def _from_grid(model: Model, flags: SiteFlags, path: Path) -> Site:
     raise refusals[0]
 
 
-def _checked(model: Model, observed: np.ndarray, flags: SiteFlags) -> np.ndarray:
-    if model.sampler.traits.reveals_cells and not np.isnan(observed).any():
+def _checked(model: Model, observed: np.ndarray, flags: SiteOptions) -> np.ndarray:
+    if model.measurement.reveals_cells and not np.isnan(observed).any():
         raise InputError(
             f"Every pixel of {flags.observed} is known, so nothing is left to draw. Make "
             "unknown ones NaN or blank, or give a --mask that is white there."
@@ -113,9 +116,13 @@ def _checked(model: Model, observed: np.ndarray, flags: SiteFlags) -> np.ndarray
     return model.checked_observed(observed, str(flags.observed), mask_name)
 
 
-def _placed(stated: Grid, flags: SiteFlags, trained: Provenance) -> tuple[Grid, list[str]]:
+def _given_grid(flags: SiteOptions) -> Grid | None:
+    return flags.grid if isinstance(flags.grid, Grid) else None
+
+
+def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid, list[str]]:
     """Returns the grid that a file `stated` with the flags applied, and notes on any conflict."""
-    # Only wells can land in the wrong cells, so only they need the training size confirmed.
+    # Only wells can land in the wrong cells, so only with wells must the cell size be confirmed.
     spacing = (
         flags.cell_size or stated.stated_spacing or (None if flags.points else trained.cell_size)
     )

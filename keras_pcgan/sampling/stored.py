@@ -15,7 +15,7 @@ BLOCK_VALUES, BLOCK_CELLS = 2**24, 2**20
 
 @contextmanager
 def new_array(path: Path, shape: tuple[int, ...]) -> Iterator[BinaryIO]:
-    """A file for float32 values of this shape, placed just after its header."""
+    """Yields a new .npy file for float32 values of this shape, with its header written."""
     with path.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
@@ -40,7 +40,7 @@ class Stored:
         return self._read(starts, width * channels).reshape(-1, width, channels)[:, cols].copy()
 
     def blocks(self) -> Iterator[np.ndarray]:
-        """Some cells of every sample, [N, cells], until all have been seen."""
+        """Yields blocks [N, cells], each with some cells of every sample, until all are read."""
         cells = math.prod(self.shape[1:])
         step = min(max(1, BLOCK_VALUES // len(self)), BLOCK_CELLS)
         for first in range(0, cells, step):

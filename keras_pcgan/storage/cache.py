@@ -80,3 +80,9 @@ def writing_to(folder: Path, variable: str) -> Iterator[None]:
             f"Cannot write in {folder}: {error}. "
             f"Set {variable} to a writable folder with enough room."
         ) from error
+
+
+def cached_weights(name: str, make: Callable[[], list[np.ndarray]]) -> list[np.ndarray]:
+    """As `cached_arrays`, for the weights of a network, which are trained or converted once."""
+    weights = cached_arrays(f"features/{name}", lambda: {str(i): x for i, x in enumerate(make())})
+    return list(weights.values())

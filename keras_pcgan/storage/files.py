@@ -15,10 +15,11 @@ from filelock import FileLock, Timeout
 
 from keras_pcgan.errors import DiskFullError, InputError
 
-# Of run folders, models and exports alike.
-FORMAT_VERSION = 1
+# Run folders, models and exports all carry this number. `migrations` reads the earlier ones.
+FORMAT_VERSION = 2
 STAGING_PREFIX = ".partial-"
-# What an error says, and what that means. NumPy only counts what it could not write.
+# This maps a phrase in an error's message to its cause. NumPy's message gives no cause, and says
+# only how many values were requested and how many written.
 _NO_ROOM = {text: text for text in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))} | {
     " requested and ": os.strerror(errno.ENOSPC)
 }
@@ -82,7 +83,7 @@ def sole_writer(folder: Path, refusal: str | None = None) -> Iterator[None]:
 
 
 def clear_staging(folder: Path) -> None:
-    """Removes what a killed process left. Only the `sole_writer` knows that none is at work."""
+    """Removes what a killed process left. Call it only as the `sole_writer` of the folder."""
     for left in folder.glob(f"{STAGING_PREFIX}*"):
         shutil.rmtree(left)
 
@@ -121,7 +122,7 @@ def parse_json(text: bytes, source: object) -> dict[str, Any]:
 
 
 def write_sealed(path: Path, fields: dict[str, Any]) -> None:
-    """As `write_json`, with a checksum: for what nobody edits, and where a wrong digit matters."""
+    """As `write_json`, with a checksum, for files that nobody edits and that must be exact."""
     write_json(path, {**fields, "checksum": _checksum(fields)})
 
 

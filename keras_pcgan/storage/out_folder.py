@@ -1,6 +1,5 @@
 """An output folder. A command moves its own earlier results aside, and touches no other file."""
 
-import hashlib
 import itertools
 import json
 import os
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_pcgan.errors import InputError, reading_fields
+from keras_pcgan.storage.cache import file_digest
 from keras_pcgan.storage.files import (
     STAGING_PREFIX,
     read_json,
@@ -67,7 +67,10 @@ def replacing_outputs(
         yield staged, summary
         written = _files_in(staged)
         ours = check_outputs(folder, written, summary_name)
-        summary |= {"files": written, "sha256": {name: _digest(staged / name) for name in written}}
+        summary |= {
+            "files": written,
+            "sha256": {name: file_digest(staged / name) for name in written},
+        }
         if record.exists() and not overwrite:
             earlier = _summary_if_unedited(record, ours)
             if earlier is None or not is_repeated(earlier, summary):
@@ -86,7 +89,7 @@ def _summary_if_unedited(record: Path, names: set[str]) -> Summary | None:
     """None if the summary or one of its files has changed, or if it has no digests to tell by."""
     with suppress(InputError, OSError):
         summary = read_sealed(record)
-        if all(_digest(record.parent / name) == summary["sha256"][name] for name in names):
+        if all(file_digest(record.parent / name) == summary["sha256"][name] for name in names):
             return summary
     return None
 
@@ -105,7 +108,7 @@ def _move_aside(record: Path, names: set[str]) -> None:
 
 @contextmanager
 def _locked_staging_folder(folder: Path, summary_name: str) -> Iterator[Path]:
-    """Its place is fixed, so a second process finds it taken, and a later one clears it."""
+    """Its name is fixed, so a second process finds it locked, and a later one clears it."""
     hidden = folder / f".{summary_name}{STAGING_PREFIX}work"
     with sole_writer(hidden, f"Another process is writing in {folder}. Choose another --out_dir."):
         try:
@@ -115,17 +118,12 @@ def _locked_staging_folder(folder: Path, summary_name: str) -> Iterator[Path]:
             shutil.rmtree(hidden, ignore_errors=True)
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _files_in(folder: Path) -> list[str]:
     return sorted(x.relative_to(folder).as_posix() for x in folder.rglob("*") if x.is_file())
 
 
 def _is_file_in(folder: Path, name: Path) -> bool:
-    """A summary from elsewhere may list any path, and a subfolder may be a link."""
+    """This guards against a summary that lists a path outside the folder, or through a link."""
     if name.is_absolute() or ".." in name.parts:
         return False
     return (folder / name).is_file() and (folder / name).resolve().is_relative_to(folder.resolve())

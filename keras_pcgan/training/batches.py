@@ -8,14 +8,14 @@ import numpy as np
 
 from keras_pcgan import noise
 from keras_pcgan.backend import Tensor
-from keras_pcgan.data.images import Images, set_aside_maps
+from keras_pcgan.data.images import Images, set_aside
 from keras_pcgan.gan import PCGAN
 
 _IMAGES, _MAPS = range(2)
 
 
 class Batch(NamedTuple):
-    """`map_sources` has, for each turn, other images to measure and their indices."""
+    """For each turn, `map_sources` holds the images to take y from, and their indices."""
 
     x: Tensor
     map_sources: tuple[tuple[Tensor, Tensor], ...]
@@ -24,14 +24,13 @@ class Batch(NamedTuple):
 class Batches:
     """Feeds `gan` from `images`.
 
-    Under the paper's protocol (§4.1) a fifth of them is never shown to the discriminator. Each of
+    With `maps_apart`, as in §4.1, a fifth of them is never shown to the discriminator. Each of
     those yields one fixed constraint map, unless the objective measures y on the real images.
     """
 
-    def __init__(self, gan: PCGAN, images: Images, batch_size: int) -> None:
+    def __init__(self, gan: PCGAN, images: Images, batch_size: int, maps_apart: bool) -> None:
         self.gan, self.batch_size = gan, batch_size
-        paper = gan.objective.follows_paper
-        self.images, self._sources = set_aside_maps(images) if paper else (images, images)
+        self.images, self._sources = set_aside(images) if maps_apart else (images, images)
         self.steps_per_epoch = math.ceil(len(self.images) / batch_size)
 
     def share(self, step: int, index: int = 0, count: int = 1) -> Batch:
@@ -44,7 +43,7 @@ class Batches:
         return Batch(np.concatenate(parts), tuple((self._sources.take(i), i) for i in picks))
 
     def train_on(self, batch: Batch) -> dict[str, Tensor]:
-        """One step, to be compiled."""
+        """Takes one step. This is the function that is compiled."""
         draw, seed = self.gan.measurement.draw, self.gan.seed
         maps = [draw(x, noise.keys_of(seed, indices)) for x, indices in batch.map_sources]
         return self.gan.step(batch.x, maps)
@@ -52,7 +51,7 @@ class Batches:
     def _pick(
         self, images: Images, number: int, places: np.ndarray, stream: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The epoch and the index of the members at `places` of batch `number`."""
+        """Returns the epoch and the index of the image at each of `places` in batch `number`."""
         epochs, ranks = np.divmod(number * self.batch_size + places, len(images))
         orders = [_order(len(images), self.gan.seed, stream, epoch) for epoch in epochs]
         indices = [order[rank] for order, rank in zip(orders, ranks, strict=True)]

@@ -12,13 +12,14 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.formats.hdf5 import check_weights
 from keras_pcgan.storage.cache import file_digest
 from keras_pcgan.storage.files import atomic_path, read_sealed, write_bytes, write_sealed
+from keras_pcgan.storage.migrations import upgraded_progress
 
 _WEIGHTS, _PROGRESS = "state.weights.h5", "progress.json"
 _KEPT = 2
 
 
 class Checkpoints:
-    """A `progress` is whatever else the run must remember, as JSON, with its `step`."""
+    """A checkpoint holds the GAN's variables, and a `progress` of JSON fields with its `step`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -36,7 +37,7 @@ class Checkpoints:
             shutil.rmtree(old)
 
     def restore(self, gan: keras.Model) -> tuple[dict[str, Any] | None, list[Path]]:
-        """Loads the newest whole one, if any. Returns its progress, and the newer ones dropped."""
+        """Loads the newest whole checkpoint. Returns its progress, and the damaged newer ones."""
         damaged: list[Path] = []
         for folder in self._newest_first():
             if progress := _progress_if_whole(folder):
@@ -53,19 +54,22 @@ class Checkpoints:
         return None, []
 
     def progresses(self) -> list[dict[str, Any]]:
-        """Those that the run may yet fall back on."""
+        """Returns the progress of each checkpoint that the run may yet fall back on."""
         found = []
         for folder in self._newest_first():
             with suppress(FileNotFoundError, InputError):
-                found.append(read_sealed(folder / _PROGRESS))
+                found.append(upgraded_progress(read_sealed(folder / _PROGRESS)))
         return found
+
+    def exist(self) -> bool:
+        return bool(self._newest_first())
 
     def _newest_first(self) -> list[Path]:
         return sorted(self.folder.glob("step-" + "[0-9]" * 9), reverse=True)
 
 
 class _InMemory(io.BytesIO):
-    """HDF5 crashes the process after a write has failed, so it must never meet a full disk."""
+    """Weights are written here first, because HDF5 crashes the process if a disk is full."""
 
     def __str__(self) -> str:
         return _WEIGHTS  # Keras checks the suffix.
@@ -78,7 +82,7 @@ def _seal(folder: Path, progress: dict[str, Any]) -> None:
 def _progress_if_whole(folder: Path) -> dict[str, Any] | None:
     """A file that merely cannot be read just now is not damaged, so that raises an error."""
     try:
-        progress = read_sealed(folder / _PROGRESS)
+        progress = upgraded_progress(read_sealed(folder / _PROGRESS))
     except (FileNotFoundError, InputError):
         return None
     weights, digest = folder / _WEIGHTS, progress.pop("weights")

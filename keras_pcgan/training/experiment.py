@@ -1,39 +1,59 @@
 """Building the codec, the networks and the splits that a run's settings describe."""
 
-from dataclasses import dataclass, fields, replace
+import inspect
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import keras
 from keras import ops
 
-from keras_pcgan import backend
-from keras_pcgan.codecs import Codec, Coils, Facies, Scale
-from keras_pcgan.config import Budget, Config
-from keras_pcgan.data.datasets import Request, open_source
+from keras_pcgan import backend, presets
+from keras_pcgan.backend.keras_internals import moving_averages
+from keras_pcgan.base.measurement import with_defaults
+from keras_pcgan.base.saving import describe, rebuild
+from keras_pcgan.codecs import CODECS, Codec
+from keras_pcgan.config import Config, Request
+from keras_pcgan.data.datasets import open_source
 from keras_pcgan.data.images import Splits
-from keras_pcgan.data.sources import Source, TrainingImage
-from keras_pcgan.errors import InputError, look_up
+from keras_pcgan.data.sources import Source
+from keras_pcgan.errors import InputError, look_up, reading_fields
 from keras_pcgan.gan import PCGAN
 from keras_pcgan.grid import Grid
-from keras_pcgan.measurements import MEASUREMENTS, Measurement
-from keras_pcgan.mri.scans import Scans
-from keras_pcgan.networks import DISCRIMINATORS, GENERATORS, rcgan
+from keras_pcgan.measurements import MEASUREMENTS
+from keras_pcgan.model.description import Provenance
+from keras_pcgan.networks import DISCRIMINATORS, GENERATORS
 from keras_pcgan.objectives import OBJECTIVES, Objective, Options
-from keras_pcgan.sampling.model import Model, Provenance
+from keras_pcgan.sampling.model import Model
+from keras_pcgan.storage.files import parse_json, to_json
+from keras_pcgan.training.graphs import graph_of, network_from
 from keras_pcgan.training.optimizers import OPTIMIZERS
 from keras_pcgan.training.precision import computing_in, precision
+from keras_pcgan.training.selection_rules import RULES
 
-_DEFAULT_MINUTES = 15.0
-# Longer runs on a small image only learn it by heart.
-_CELLS_PER_STEP, _FEWEST_STEPS = 40, 1500
+# Each of these settings names a row of the table beside it.
+_TABLES: dict[str, dict[str, Any]] = {
+    "objective": OBJECTIVES,
+    "measurement": MEASUREMENTS,
+    "generator": GENERATORS,
+    "discriminator": DISCRIMINATORS,
+    "optimizer": OPTIMIZERS,
+    "codec": CODECS,
+    "keep": RULES,
+}
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """`model` has a float32 generator of its own, for the weights to validate and publish."""
+    """All the parts of a run. `chosen` names the settings that its user has given.
+
+    `gan` holds the networks in training. `model` has a float32 generator of its own, which gets the
+    weights that are validated and saved.
+    """
 
     config: Config
+    chosen: tuple[str, ...]
     request: Request
     source: Source
     splits: Splits
@@ -41,25 +61,33 @@ class Experiment:
     gan: PCGAN
     model: Model
 
-    @property
-    def default_budget(self) -> Budget:
-        if self.config.preset == "paper":
-            return Budget(epochs=40 if isinstance(self.source, TrainingImage) else 150)
-        if isinstance(self.source, TrainingImage):
-            steps = max(_FEWEST_STEPS, self.source.cells // _CELLS_PER_STEP)
-            return Budget(minutes=_DEFAULT_MINUTES, max_steps=steps)
-        return Budget(minutes=_DEFAULT_MINUTES)
+    def introduction(self, folder: Path) -> list[str]:
+        """Tells the user how the data was taken, and what is about to be trained."""
+        config, cluster, generator = self.config, self.cluster, self.gan.generator
+        action = "Training the" if config.start_from is None else "Fine-tuning the"
+        return [
+            " ".join([*self.source.notes, *self.splits.notes]),
+            f"{action} {config.start_from or config.generator} generator "
+            f"({generator.count_params():,} weights, {generator.compute_dtype}) with the "
+            f"{config.objective} objective "
+            + (f"on {cluster.replicas} devices " if cluster.replicas > 1 else "")
+            + (f"in {folder}." if cluster.is_chief else "for the chief."),
+        ]
+
+    def networks(self) -> dict[str, Any]:
+        """What a run stores so that `build` can make the same networks and codec again."""
+        return {
+            "generator": graph_of(self.gan.generator),
+            "discriminator": graph_of(self.gan.discriminator),
+            "codec": describe(CODECS, self.model.codec),
+        }
 
     def average_weights(self) -> None:
         """Gives `model` the moving average of the generator's weights."""
-        trained, published = self.gan.generator, self.model.generator
-        # Keras offers the averages only to overwrite the trained variables themselves.
-        averages = self.gan.generator_optimizer._model_variables_moving_average
-        pairs = (
-            *zip(published.trainable_weights, averages, strict=True),
-            *zip(published.non_trainable_weights, trained.non_trainable_weights, strict=True),
-        )
-        for target, source in pairs:
+        trained, saved = self.gan.generator, self.model.generator
+        targets = [*saved.trainable_weights, *saved.non_trainable_weights]
+        sources = [*moving_averages(self.gan.generator_optimizer), *trained.non_trainable_weights]
+        for target, source in zip(targets, sources, strict=True):
             target.assign(ops.convert_to_numpy(source))
 
     def save_model(self, path: Path, step: int) -> None:
@@ -67,74 +95,181 @@ class Experiment:
         self.model.save(path)
 
 
-def build(config: Config, request: Request, source: Source | None = None) -> Experiment:
-    """`source` is what `request` names, if that is open already."""
-    cluster = backend.Cluster()
-    _check_shares(config, cluster.replicas)
-    # Mistyped names are refused before the data is read.
-    objective_for = look_up(OBJECTIVES, config.objective, "objective")
-    look_up(MEASUREMENTS, config.measurement, "measurement")
-    look_up(GENERATORS, config.generator, "generator")
-    recipe = look_up(OPTIMIZERS, config.optimizer, "optimizer")
-    build_discriminator = look_up(DISCRIMINATORS, config.discriminator, "discriminator")
+def settled(config: Config, kind: str | None) -> Config:
+    """Checks the names in `config`, and fills in what the objective or the data's `kind` decides.
 
-    source = source or open_source(request)
-    objective = objective_for(Options(samples=config.samples, facies=source.kind == "facies"))
-    codec, measurement = _fit_codec(source, objective), _measurement(config, source, objective)
-    splits = source.split(codec.encode, config)
-    height, width = splits.train.shape
-
-    keras.utils.set_random_seed(config.seed)
-    with cluster.scope():
-        with computing_in(precision()):
-            generator = _generator(config, codec, (height, width))
-            judged = (height, width, objective.images_judged(config.pack) * codec.channels)
-            discriminator = build_discriminator(judged, objective.conditional, config.width)
-        gan = PCGAN(
-            generator,
-            discriminator,
-            config.objective,
-            measurement=measurement,
-            constraint_weight=config.constraint_weight,
-            constraint_loss=config.constraint_loss,
-            constraint_reduction=config.constraint_reduction,
-            samples=config.samples,
-            game_weight=config.game_weight,
-            pack=config.pack,
-            input_noise=config.input_noise,
-            z_law=config.z_law,
-            seed=config.seed,
+    A flag that only spells out such a default then makes no difference to the run.
+    """
+    for setting, table in _TABLES.items():
+        if (name := getattr(config, setting)) is not None:
+            look_up(table, name, setting)
+    objective = _objective(config, kind)
+    usual = {**_usual_protocol(objective), "game_weight": objective.game_weight, "codec": kind}
+    config = replace(
+        config,
+        **{name: value for name, value in usual.items() if getattr(config, name) is None},
+        kind=kind,
+        constraint_weight={x.name: x.weight for x in objective.regularisers}.get("constraint"),
+    )
+    if RULES[str(config.keep)].posterior not in (None, objective.posterior):
+        raise InputError(
+            f"--keep {config.keep} needs scores that the {config.objective} objective does not "
+            "give. Choose another rule, such as proper_score."
         )
-        recipe.compile(gan)
-    grid = source.place or Grid((width, height))
+    return config
+
+
+def build(
+    config: Config,
+    request: Request,
+    source: Source | None = None,
+    chosen: Collection[str] = (),
+    read_run: Callable[[], dict[str, Any]] = dict,
+    start: Model | None = None,
+) -> Experiment:
+    """Builds a new run, or the one that `read_run` describes if these are its settings and data.
+
+    `source` is what `request` names, if that is open already. `start` is a model to fine-tune.
+    """
+    cluster = backend.Cluster()
+    settled(config, None)  # This refuses mistyped names before any data is downloaded.
+    source = source or open_source(request)
+    config = settled(replace(config, z_law=start.latent.law) if start else config, source.kind)
+    # Only the chief can see the run folder, so it tells the other workers what is there.
+    text = cluster.text_from_chief(to_json(read_run() if cluster.is_chief else {}))
+    run, stored = parse_json(text.encode(), "The run"), {}
+    chosen = tuple(sorted({*chosen, *run.get("given", ())}))
+    if run.get("data_fingerprint") == source.fingerprint:
+        with reading_fields("The run's config.json"):
+            resumed = settled(config.continuing(run["settings"], chosen), source.kind)
+        if not resumed.differences(run["settings"]):  # Otherwise the run folder will refuse it.
+            config, stored = resumed, run["networks"]
+    _check_shares(config, cluster.replicas)
+
+    codec = rebuild(CODECS, stored["codec"], "codec") if stored else _codec(config, source)
+    splits = source.split(codec.encode, config)
+    if start and not stored:
+        _check_start(start, codec)
+    graphs = stored or {"generator": start and graph_of(start.generator)}
+    gan, generator = _networks(config, codec, splits.train.shape, cluster, graphs)
+    if start and not stored:
+        gan.generator.set_weights(start.generator.get_weights())
+    grid = source.place or Grid(splits.train.shape[::-1])
+    provenance = Provenance(
+        splits.train.shape[::-1],
+        grid.stated_spacing,
+        splits.mirrors,
+        objective=config.objective,
+        posterior=gan.objective.posterior,
+        dataset=config.dataset,
+        data_fingerprint=source.fingerprint,
+        origin=grid.stated_origin,
+        axes=grid.axes,
+        picture_range=source.picture_range,
+    )
     model = Model(
-        _generator(config, codec, (height, width)),
+        generator,
         codec,
         z_law=config.z_law,
         z_stride=gan.latent.stride,
-        measurement=measurement,
-        provenance=Provenance(
-            (width, height),
-            grid.stated_spacing,
-            splits.mirrors,
-            objective=config.objective,
-            posterior=objective.posterior,
-            dataset=config.dataset,
-            data_fingerprint=source.fingerprint,
-            origin=grid.stated_origin,
-            axes=grid.axes,
-            picture_range=source.picture_range,
+        measurement=gan.measurement,
+        provenance=provenance,
+    )
+    return Experiment(config, chosen, request, source, splits, cluster, gan, model)
+
+
+def _networks(
+    config: Config, codec: Codec, shape: tuple[int, int], cluster: backend.Cluster, graphs: dict
+) -> tuple[PCGAN, keras.Model]:
+    """Returns the compiled GAN, and a float32 generator of the same form."""
+    objective = _objective(config, codec.kind)
+    packed = (*shape, objective.images_judged(config.pack) * codec.channels)
+    builders = {
+        "generator": lambda: _generator(config, codec, shape),
+        "discriminator": lambda: DISCRIMINATORS[config.discriminator](
+            packed, objective.conditional, config.width
         ),
-    )
-    # A flag that only spells out a default must not make this another run.
-    weights = {term.name: term.weight for term in gan.objective.regularisers}
-    config = replace(
-        config,
-        kind=source.kind,
-        constraint_weight=weights.get("constraint"),
-        game_weight=gan.objective.game_weight,
-    )
-    return Experiment(config, request, source, splits, cluster, gan, model)
+    }
+
+    def network(name: str, dtype: str) -> keras.Model:
+        with computing_in(dtype):
+            return network_from(graphs[name], dtype) if graphs.get(name) else builders[name]()
+
+    facts = {"facies": bool(codec.domain.codes), "varied": config.varied_layouts}
+    facts |= {"random": config.random_boxes}
+    known = {"density": config.density, "acceleration": config.acceleration, **facts}
+    measurement = with_defaults(_call_with(MEASUREMENTS[config.measurement], known))
+    keras.utils.set_random_seed(config.seed)
+    with cluster.scope():
+        generator, discriminator = (network(name, precision()) for name in builders)
+        _check_size(generator, shape, config)
+        settings = asdict(config) | {"generator": generator, "discriminator": discriminator}
+        gan = _call_with(PCGAN, settings | {"measurement": measurement})
+        OPTIMIZERS[config.optimizer].compile(gan)
+    return gan, network("generator", "float32")
+
+
+def _call_with(function: Callable[..., Any], offered: dict[str, Any], *arguments: Any) -> Any:
+    """Calls `function` with those of the `offered` keyword arguments that it has parameters for."""
+    names = inspect.signature(function.__init__ if isinstance(function, type) else function)  # type: ignore[misc]
+    return function(*arguments, **{k: v for k, v in offered.items() if k in names.parameters})
+
+
+def _objective(config: Config, kind: str | None) -> Objective:
+    options = _call_with(Options, asdict(config) | {"facies": kind == "facies"})
+    return OBJECTIVES[config.objective](options)
+
+
+def _usual_protocol(objective: Objective) -> presets.Settings:
+    """The protocol for a user's own objective, where neither a preset nor a flag gives one."""
+    if objective.posterior:
+        return presets.RCGAN_PROTOCOL if objective.reward else presets.POSTERIOR_PROTOCOL
+    return presets.CALIBRATED_PROTOCOL if objective.score else presets.PAPER_PROTOCOL
+
+
+def _codec(config: Config, source: Source) -> Codec:
+    row = CODECS[str(config.codec)]
+    if row.kind != source.kind:
+        raise InputError(
+            f"--codec {config.codec} takes {row.kind} data, but this was taken for {source.kind}. "
+            "Choose another codec, or pass --kind."
+        )
+    return row.for_source(source, config)
+
+
+def _generator(config: Config, codec: Codec, shape: tuple[int, int]) -> keras.Model:
+    row = GENERATORS[config.generator]
+    parameters = dict(list(inspect.signature(row).parameters.items())[2:])
+    for name in config.generator_options:
+        look_up(parameters, name, f"option of the {config.generator} generator:")
+    # Unless one of the codec's options tells it otherwise, a generator draws values in [-1, 1].
+    if codec.image_type != Codec.image_type and not parameters.keys() & codec.generator_options:
+        raise InputError(
+            f"The generator {config.generator} draws {Codec.image_type}, and not "
+            f"{codec.image_type}. Use --generator rcgan."
+        )
+    options = {"side": shape[0], **codec.generator_options, **config.generator_options}
+    return _call_with(row, options, codec.channels, config.width)
+
+
+def _check_size(generator: keras.Model, shape: tuple[int, int], config: Config) -> None:
+    height, width = generator.inputs[0].shape[1:3]
+    if height and (height, width) != shape:
+        raise InputError(
+            f"The generator {config.start_from or config.generator} draws only {width} × {height} "
+            f"pixels, and these images have {shape[1]} × {shape[0]}. Choose another."
+        )
+
+
+def _check_start(start: Model, codec: Codec) -> None:
+    wanted, found = (f"{x.kind} images of {x.channels} channel(s)" for x in (codec, start.codec))
+    if (codec.channels, codec.image_type) != (start.codec.channels, start.codec.image_type):
+        raise InputError(
+            f"--start_from {start.name} draws {found}, but this data makes {wanted}. Two facies "
+            "take one channel, and more take one each. Choose another model, or leave it out."
+        )
+    if graph_of(start.generator) is None:
+        raise InputError(f"--start_from {start.name} has layers that Keras cannot save and copy.")
 
 
 def _check_shares(config: Config, replicas: int) -> None:
@@ -143,50 +278,3 @@ def _check_shares(config: Config, replicas: int) -> None:
             f"{replicas} devices share each batch in packs of {config.pack}, so --batch_size "
             f"must be a multiple of {replicas * config.pack}, but is {config.batch_size}."
         )
-
-
-def _fit_codec(source: Source, objective: Objective) -> Codec:
-    if isinstance(source, Scans):
-        return Coils(source.coils, source.acceleration)
-    examples = source.examples()
-    if source.codes:
-        return Facies.fit(examples, source.codes) if objective.score else Facies(source.codes)
-    return (
-        Scale.for_pictures(examples.shape[-1]) if source.kind == "picture" else Scale.fit(examples)
-    )
-
-
-def _measurement(config: Config, source: Source, objective: Objective) -> Measurement:
-    """Each row of the table takes those of these settings that it has a field for."""
-    settings = {
-        "density": config.density,
-        "varied": objective.score is not None,
-        "facies": source.kind == "facies",
-        "random": config.random_boxes,
-        "acceleration": config.acceleration,
-    }
-    row: Any = MEASUREMENTS[config.measurement]
-    return row(
-        **{field.name: settings[field.name] for field in fields(row) if field.name in settings}
-    )
-
-
-def _generator(config: Config, codec: Codec, shape: tuple[int, int]) -> keras.Model:
-    options: dict[str, Any] = {}
-    if config.generator == "compact" and isinstance(codec, Facies):
-        options = {"smooth": codec.is_smooth, "exclusive": codec.channels > 1}
-    elif config.generator == "rcgan":
-        options = {"levels": rcgan.levels_for(shape[0]), "coil_images": isinstance(codec, Coils)}
-    elif isinstance(codec, Coils):
-        raise InputError(
-            f"The generator {config.generator} draws values in [-1, 1], and coil images have no "
-            "bound. Use --generator rcgan."
-        )
-    generator = GENERATORS[config.generator](codec.channels, config.width, **options)
-    height, width = generator.inputs[0].shape[1:3]
-    if height and (height, width) != shape:
-        raise InputError(
-            f"The generator {config.generator} draws only {width} × {height} pixels, and these "
-            f"images have {shape[1]} × {shape[0]}. Choose another --generator."
-        )
-    return generator

@@ -1,7 +1,8 @@
-"""TensorBoard scalars, and the sample grid of Figure 3."""
+"""What a run logs for TensorBoard: its losses, its scores and a grid of samples."""
 
 import io
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +12,17 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from keras_pcgan.codecs import Codec
-from keras_pcgan.evaluation.cases import Cases
-from keras_pcgan.evaluation.quality import pictures
-from keras_pcgan.evaluation.tallies import SATISFIED_BELOW
+from keras_pcgan.backend import Tensor
+from keras_pcgan.evaluation.examples import Examples
+from keras_pcgan.report.panels.examples import marked
 from keras_pcgan.storage.files import needing_room
 
-GREEN, RED = (0, 220, 0), (255, 0, 0)
+_STEPS_PER_POINT = 20
 _SMALLEST_TILE = 80
 
 
 class Board:
-    """Writes each event at once. TensorBoard's own writer has a thread, which a full disk kills."""
+    """Writes each event at once. TensorBoard's own writer uses a thread that a full disk kills."""
 
     def __init__(self, folder: Path, step: int) -> None:
         self._folder = folder
@@ -32,7 +32,7 @@ class Board:
                 (folder / f"events.out.tfevents.{time.time():f}").open("xb")
             )
         self._write(step, file_version="brain.Event:2")
-        # Has TensorBoard drop what a killed run logged after its last checkpoint.
+        # This event has TensorBoard drop what a killed run logged after its last checkpoint.
         self._write(step + 1, session_log=SessionLog(status=SessionLog.START))
 
     def scalars(self, group: str, values: dict[str, float], step: int) -> None:
@@ -58,29 +58,58 @@ class Board:
             self._writer.flush()
 
 
-def sample_grid(cases: Cases, codec: Codec, posterior: bool) -> Image.Image:
+class LossLog:
+    """Reads each step's losses while the next step runs, so that the device never waits for us.
+
+    `check(losses, step)` is called for every step.
+    """
+
+    def __init__(self, board: Board, check: Callable[[dict[str, float], int], None]) -> None:
+        self._board, self._check = board, check
+        self._under_way: tuple[int, dict[str, Tensor]] | None = None
+        self._for_board: list[dict[str, float]] = []
+        self._for_history: list[dict[str, float]] = []
+
+    def add(self, step: int, logs: dict[str, Tensor]) -> None:
+        self.wait()
+        self._under_way = step, logs
+
+    def wait(self) -> None:
+        if self._under_way is None:
+            return
+        (step, logs), self._under_way = self._under_way, None
+        values = {name: float(value) for name, value in logs.items()}
+        self._check(values, step)
+        self._for_board.append(values)
+        self._for_history.append(values)
+        if step % _STEPS_PER_POINT == 1:
+            self._board.scalars("train", _drained(self._for_board), step)
+
+    def take_means(self) -> dict[str, float]:
+        """Returns the mean of each loss since the last call."""
+        self.wait()
+        return _drained(self._for_history)
+
+
+def _drained(rows: list[dict[str, float]]) -> dict[str, float]:
+    means = {name: float(np.mean([row[name] for row in rows])) for name in (rows or [{}])[0]}
+    rows.clear()
+    return means
+
+
+def sample_grid(examples: Examples) -> Image.Image:
     """One column for each case. Its rows are the held-out image, what is measured and two samples.
 
-    The last row is the mean of a `posterior` sampler's samples. For other models it is the first
-    sample, with its constraints in green if satisfied, else in red.
+    The last row is the mean of a posterior sampler's samples. For other models it is the first
+    sample, with its constraints in green if satisfied, and else in red.
     """
-    samples = cases.generated(put_back=posterior)
-    real, measured, *drawn = (_rgb(codec, x, cases.x) for x in (cases.x, cases.y, *samples))
-    known = (cases.y != 0).any(axis=-1, keepdims=True)
-    if posterior:
-        last = np.mean(drawn, axis=0)
-    else:
-        errors = np.square(codec.view(samples[0]) - cases.y).mean(axis=-1, keepdims=True)
-        last = np.where(known, np.where(errors < SATISFIED_BELOW, GREEN, RED), drawn[0])
-    tiles = np.array([real, np.where(known, measured, 128), *drawn[:2], last], np.uint8)
-    tiles = np.pad(tiles, [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)
-    grid = Image.fromarray(np.vstack([np.hstack(list(row)) for row in tiles]))
-    zoom = -(-_SMALLEST_TILE // real.shape[2])
+    paint, columns = examples.paint, []
+    for case in examples.shown:
+        measured = np.where(case.known[..., None], paint(case.measured), np.uint8(128))
+        last = paint(case.mean) if examples.protocol.posterior else marked(paint, case)
+        tiles = np.array([paint(case.truth), measured, *map(paint, case.samples[:2]), last])
+        framed = np.pad(tiles, [(0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255)
+        columns.append(np.vstack(list(framed)))
+    grid = Image.fromarray(np.hstack(columns))
+    zoom = -(-_SMALLEST_TILE // examples.shown[0].known.shape[1])
     return grid.resize((grid.width * zoom, grid.height * zoom), Image.Resampling.NEAREST)
-
-
-def _rgb(codec: Codec, images: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    levels = (pictures(codec, images, truth) + 1) / 2
-    if codec.kind == "facies" and codec.channels > 1:
-        levels = levels.argmax(axis=-1, keepdims=True) / (codec.channels - 1)
-    return np.broadcast_to((255 * levels.clip(0, 1)).round(), (*images.shape[:-1], 3))

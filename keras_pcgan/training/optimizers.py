@@ -10,14 +10,15 @@ import keras
 from keras import ops
 
 from keras_pcgan.backend import Tensor
+from keras_pcgan.backend.keras_internals import momentum_of
 from keras_pcgan.gan import PCGAN, authors_adam
 
 _WARM_UP_STEPS = 30
 _AVERAGE_DECAY = 0.99
-# Jordan's quintic, whose iterates push every singular value towards 1.
+# Repeating this polynomial, Keller Jordan's, pushes every singular value towards 1.
 _QUINTIC = (3.4445, -4.775, 2.0315)
 _ITERATIONS = 3
-# The size of an Adam update, so that one rate serves both.
+# Muon's updates are scaled to this size, which is Adam's, so that one learning rate serves both.
 _UPDATE_RMS = 0.2
 _NARROWEST = 8
 
@@ -34,7 +35,7 @@ class ConvolutionMuon(keras.optimizers.Adam):
             super().update_step(gradient, variable, learning_rate)
             return
         if self.beta_1:
-            momentum = self._momentums[self._get_variable_index(variable)]
+            momentum = momentum_of(self, variable)
             total = self.beta_1 * momentum + gradient
             self.assign(momentum, total)
             gradient = gradient + self.beta_1 * total
@@ -64,13 +65,17 @@ def constant(step: int, steps: int | None) -> float:
 
 
 def falling(step: int, steps: int | None) -> float:
-    """A short warm-up, then from three tenths of the run a linear fall to 0."""
+    """The rate rises for a few steps, and falls linearly to 0 over the last 70% of the run."""
     return min(1.0, (step + 1) / _WARM_UP_STEPS, (1 - step / steps) / 0.7 if steps else 1.0)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Both players' optimiser, and the share of the learning rate that each uses at each step."""
+    """The optimiser of both networks, and the share of the learning rate that each uses.
+
+    `schedule` gives that share for a step, in a run of so many steps. The discriminator's rate is
+    the generator's times `discriminator_share`.
+    """
 
     optimizer: Callable[..., keras.Optimizer]
     schedule: Callable[[int, int | None], float]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from keras_pcgan.config import Budget
 
-# Validation, checkpoints and start-up take the rest.
+# The steps get this share of a budget in minutes. Validation, saving and start-up take the rest.
 _TRAINING_SHARE = 0.92
 
 
@@ -21,7 +21,7 @@ class Plan:
 
     @property
     def steps(self) -> int | None:
-        """None while the minutes wait for a pace."""
+        """The length of the run, or None if its budget is in minutes and its pace is not known."""
         epochs, limits = self.budget.epochs, [self.budget.max_steps]
         limits.append(epochs and epochs * self.steps_per_epoch)
         if self.budget.minutes:
@@ -32,7 +32,7 @@ class Plan:
 
     @property
     def timing_seconds(self) -> float:
-        """How long to time the steps. Minutes need a sure pace; an estimate should come early."""
+        """How long to time the steps. A budget in minutes needs a more exact pace than others."""
         return min(15.0, self.budget.minutes * 60 / 40) if self.budget.minutes else 3.0
 
     def is_done(self, step: int) -> bool:
@@ -40,7 +40,7 @@ class Plan:
 
 
 class Stopwatch:
-    """Times the steps. The first, which traces the graph, counts only until the second."""
+    """Times the steps. The first also traces the graph, so it is left out once there is another."""
 
     def __init__(self) -> None:
         self.seconds, self.pace, self._laps = 0.0, 0.0, 0

@@ -16,7 +16,7 @@ _AMPERE = 8
 
 
 def precision() -> str:
-    """PCGAN_PRECISION, or else the faster of `POLICIES` on this machine."""
+    """Returns PCGAN_PRECISION, or else the faster of `POLICIES` on this machine."""
     if chosen := os.environ.get("PCGAN_PRECISION"):
         look_up(POLICIES, chosen, "PCGAN_PRECISION")
         return chosen

@@ -26,21 +26,23 @@ from keras_pcgan.storage.files import (
     write_json,
     write_sealed,
 )
+from keras_pcgan.storage.migrations import upgrade_candidates, upgraded_config
 from keras_pcgan.training.checkpoints import Checkpoints
 from keras_pcgan.training.experiment import Experiment
 
-_PACE = "pace.json"
+_PACE, _NETWORKS = "pace.json", "networks.json"
 
 
 @dataclass
 class Progress:
-    """`validations` hold a step, its scores under `survey` and the mean losses that led to it.
+    """How far a run has come, which each checkpoint holds beside the weights.
 
-    `candidates` are the steps whose weights are kept. `rule` chose the first.
+    Each of the `validations` has a step, its scores, and the mean losses that led to it.
+    `candidates` are the steps whose weights are kept, and `rule` says why the first is the best.
     """
 
     step: int = 0
-    survey: dict[str, Any] | None = None
+    validation_plan: dict[str, Any] | None = None
     validations: tuple[dict[str, Any], ...] = ()
     candidates: tuple[int, ...] = ()
     rule: str = ""
@@ -62,24 +64,37 @@ class RunFolder:
         self._checkpoints = Checkpoints(path / "checkpoints")
         self._candidates = path / "candidates"
 
+    def stored(self) -> dict[str, Any]:
+        """Returns the run's config, with its `networks` if it has weights to load into them."""
+        self._refuse_foreign_folder()
+        if not (config := self.path / CONFIG_FILE).exists():
+            return {}
+        networks = self.path / _NETWORKS
+        has_networks = networks.exists() and self._checkpoints.exist()
+        with reading_fields(config):
+            stored = upgraded_config(read_json(config))
+            fields = {name: stored[name] for name in ("settings", "given", "data_fingerprint")}
+        return fields | {"networks": read_sealed(networks) if has_networks else {}}
+
     @contextmanager
     def claim(self, experiment: Experiment) -> Iterator[None]:
         """Starts this run or reopens it, and keeps other processes out meanwhile."""
         self._refuse_foreign_folder()
         with sole_writer(self.path, f"Another process is training in {self.path}."):
-            if (self.path / CONFIG_FILE).exists():
-                self._refuse_other_run(experiment)
+            if stored := self.stored():
+                self._refuse_other_run(experiment, stored)
+            upgrade_candidates(self._candidates)
             clear_staging(self._checkpoints.folder)
             clear_staging(self._candidates)
-            # Written at every start: the data may have moved, and its copy may be damaged.
+            # These are written at every start, as the data may have moved or its copy be damaged.
             write_json(self.path / CONFIG_FILE, _described(experiment))
-            # On a disk, NumPy would not notice if the last few bytes found no room.
+            # NumPy saves to memory, since it would not notice if the disk lost the last few bytes.
             np.save(examples := io.BytesIO(), experiment.source.examples())
             write_bytes(self.path / EXAMPLES_FILE, examples.getvalue())
             yield
 
     def stored_pace(self) -> float | None:
-        """None if it has yet to be measured, or must be measured again."""
+        """Returns the seconds that a step takes, or None if they have to be measured."""
         with suppress(FileNotFoundError, InputError):
             return read_sealed(self.path / _PACE)["seconds_per_step"]
         return None
@@ -98,7 +113,7 @@ class RunFolder:
         """Makes the chosen weights the run's model. Call it once `progress` is saved."""
         _copy(self.candidate(progress.candidates[0]), self.generator)
         history = {
-            **(progress.survey or {}),
+            **(progress.validation_plan or {}),
             "rule": progress.rule,
             "chosen_step": progress.candidates[0],
             "steps_per_epoch": steps_per_epoch,
@@ -110,16 +125,19 @@ class RunFolder:
         for file in set(self._candidates.glob("step-*.keras")).difference(kept):
             file.unlink()
 
-    def restore(self, gan: keras.Model) -> tuple[Progress, list[str]]:
+    def restore(self, experiment: Experiment) -> tuple[Progress, list[str]]:
         """Loads the newest whole checkpoint. Also returns notes on what was damaged."""
         with reading_fields(self._checkpoints.folder):
-            fields, dropped = self._checkpoints.restore(gan)
+            fields, dropped = self._checkpoints.restore(experiment.gan)
             progress = Progress(**fields or {})
         if fields is None and self.generator.exists():
             raise InputError(
                 f"{self.path} has a model but no checkpoint, so training would start again and "
                 f"replace it. Move {GENERATOR_FILE} away, or choose another --run_dir."
             )
+        # The graphs are stored only now, when the stored weights are known to fit them.
+        if fields is None or not (self.path / _NETWORKS).exists():
+            write_sealed(self.path / _NETWORKS, experiment.networks())
         notes = [f"Dropped the damaged checkpoint {folder}." for folder in dropped]
         return progress, notes + self._mend_models(progress)
 
@@ -137,7 +155,7 @@ class RunFolder:
         if progress.candidates and published is None:
             _copy(self.candidate(progress.candidates[0]), self.generator)
         if not progress.candidates and progress.validated_step == progress.step:
-            progress.validations = progress.validations[:-1]  # Repeating it yields a candidate.
+            progress.validations = progress.validations[:-1]  # It is repeated, for a candidate.
         return [f"The weights of step {step:,} are damaged or gone." for step in lost]
 
     def _refuse_foreign_folder(self) -> None:
@@ -150,8 +168,7 @@ class RunFolder:
                 "Choose a new or empty --run_dir."
             )
 
-    def _refuse_other_run(self, experiment: Experiment) -> None:
-        stored = read_json(self.path / CONFIG_FILE)
+    def _refuse_other_run(self, experiment: Experiment, stored: dict[str, Any]) -> None:
         with reading_fields(self.path / CONFIG_FILE):
             differences = experiment.config.differences(stored["settings"])
             if stored["data_fingerprint"] != experiment.source.fingerprint:
@@ -167,6 +184,7 @@ def _described(experiment: Experiment) -> dict[str, Any]:
     data = experiment.request.data
     return {
         "settings": asdict(experiment.config),
+        "given": [name for name in experiment.chosen if name != "start_from"],
         "data": asdict(experiment.request) | {"data": data and str(data.resolve())},
         "data_fingerprint": experiment.source.fingerprint,
     }
@@ -177,7 +195,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _step_of(model: Path) -> int | None:
-    """None unless the file is there and whole."""
-    with suppress(FileNotFoundError, InputError):
+    """Returns the step of a model's weights, or None unless its file is there and whole."""
+    with suppress(FileNotFoundError, InputError, KeyError):
         return read_description(model)["provenance"]["step"]
     return None

@@ -3,16 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from keras_pcgan.objectives import Objective
-
-# The scores of each validated step.
+# This maps each validated step to its scores.
 Scores: TypeAlias = dict[int, dict[str, float]]
 
 MOST_CANDIDATES = 8
-# The relative scatter of the proper score between validations.
+# The proper score scatters by about this share from one validation to the next.
 _SCORE_NOISE = 0.015
 _SPREAD_WINDOW_DB = 0.25
 _ERROR_MARGIN = 0.05
@@ -20,49 +17,33 @@ _ERROR_MARGIN = 0.05
 
 @dataclass(frozen=True)
 class Rule:
-    """`rank(scores, steps)` returns the best of `steps`, then any that may yet overtake it."""
+    """A way to choose among weights by their validation scores.
+
+    Attributes:
+        description: completes "Kept the weights of step 100, ...".
+        rank: takes the scores, some steps, and the name of the score of quality that was measured.
+            It returns the best of those steps, and then any that may yet overtake it.
+        quality: the score of quality that it wants, "fid" or "cfid", if the run can afford it.
+        posterior: whether it needs a posterior sampler, or None if any model will do.
+    """
 
     description: str
-    rank: Callable[[Scores, Sequence[int]], list[int]]
+    rank: Callable[[Scores, Sequence[int], Any], list[int]]
+    quality: str | None = None
+    posterior: bool | None = None
 
 
-def rule_for(objective: Objective, quality: str | None) -> Rule:
-    """`quality` names the score of the samples' looks, if validation has one."""
-    if objective.score:
-        return Rule(
-            "the latest within 1.5% of the best proper score",
-            partial(_latest_near_best, objective.score.name),
-        )
-    if objective.follows_paper and quality:
-        return Rule(
-            f"the nearest to the best {quality.upper()} and the best MSE together (§5.1)",
-            partial(_nearest_to_ideal, (quality, "mse")),
-        )
-    if objective.reward and quality:
-        return Rule(
-            "the lowest CFID with E_8/E_1 within 0.25 dB of theory, or else the closest to theory",
-            _honest_spread,
-        )
-    if objective.reward:
-        return Rule("the closest to theory in E_8/E_1 among the most accurate", _honest_spread)
-    if quality:
-        return Rule(
-            "the lowest CFID", lambda scores, steps: [min(steps, key=lambda s: scores[s]["cfid"])]
-        )
-    return Rule("the latest", lambda scores, steps: [max(steps)])
+def _nearest_to_ideal(scores: Scores, steps: Sequence[int], quality: str) -> list[int]:
+    """Ranks by the distance to the best of both scores, each as a share of its range in the run.
 
-
-def _nearest_to_ideal(names: Sequence[str], scores: Scores, steps: Sequence[int]) -> list[int]:
-    """Each score counts as a share of its range over the run.
-
-    Later scores change those ranges, so every step that none beats on both counts stays in.
+    Later scores change those ranges, so every step stays in unless another beats it on both.
     """
 
     def share(step: int, name: str) -> float:
         values = [row[name] for row in scores.values()]
         return (scores[step][name] - min(values)) / (max(values) - min(values) or 1)
 
-    points = {step: [share(step, name) for name in names] for step in steps}
+    points = {step: [share(step, name) for name in (quality, "mse")] for step in steps}
     front: list[int] = []
     for step in sorted(steps, key=lambda step: (math.hypot(*points[step]), -step)):
         if not any(all(map(float.__le__, points[other], points[step])) for other in front):
@@ -71,7 +52,7 @@ def _nearest_to_ideal(names: Sequence[str], scores: Scores, steps: Sequence[int]
 
 
 def _thinned(front: list[int], points: dict[int, list[float]]) -> list[int]:
-    """Drops steps where the front is most crowded, but never its first or its two ends."""
+    """Drops steps where the Pareto front is most crowded, but never its best or its two ends."""
     if len(front) <= MOST_CANDIDATES:
         return front
     line = sorted(front, key=points.__getitem__)
@@ -84,13 +65,14 @@ def _thinned(front: list[int], points: dict[int, list[float]]) -> list[int]:
     return _thinned([step for step in front if step != crowded], points)
 
 
-def _latest_near_best(name: str, scores: Scores, steps: Sequence[int]) -> list[int]:
+def _latest_near_best(scores: Scores, steps: Sequence[int], quality: None) -> list[int]:
     """A tie goes to the later weights, whose shapes are cleaner."""
+    name = "proper_score"
     limit = min(row[name] for row in scores.values()) * (1 + _SCORE_NOISE)
     return [max(steps, key=lambda step: (scores[step][name] <= limit, step))]
 
 
-def _honest_spread(scores: Scores, steps: Sequence[int]) -> list[int]:
+def _honest_spread(scores: Scores, steps: Sequence[int], quality: str | None) -> list[int]:
     """Barely trained weights pass through the right spread by chance, so accuracy comes first."""
     limit = min(row["rmse"] for row in scores.values()) * (1 + _ERROR_MARGIN)
 
@@ -104,3 +86,26 @@ def _honest_spread(scores: Scores, steps: Sequence[int]) -> list[int]:
     errors = [scores[step]["rmse"] for step in ranked]
     kept = [step for n, step in enumerate(ranked) if errors[n] < min(errors[:n], default=math.inf)]
     return kept[:MOST_CANDIDATES]
+
+
+def _lowest_cfid(scores: Scores, steps: Sequence[int], quality: str | None) -> list[int]:
+    return [min(steps, key=lambda step: (scores[step].get("cfid", math.inf), -step))]
+
+
+RULES = {
+    "proper_score": Rule("the latest within 1.5% of the best proper score", _latest_near_best),
+    "nearest_ideal": Rule(
+        "the nearest to the best {quality} and the best MSE together (§5.1)",
+        _nearest_to_ideal,
+        quality="fid",
+        posterior=False,
+    ),
+    "honest_spread": Rule(
+        "the lowest CFID with a spread within 0.25 dB of theory, or else the closest to theory",
+        _honest_spread,
+        quality="cfid",
+        posterior=True,
+    ),
+    "lowest_cfid": Rule("the lowest CFID, or else the latest", _lowest_cfid, "cfid", True),
+    "latest": Rule("the latest", lambda scores, steps, quality: [max(steps)]),
+}

@@ -15,8 +15,9 @@ _STOP = -1
 class Stepper:
     def __init__(self, experiment: Experiment) -> None:
         self.gan, self.cluster = gan, cluster = experiment.gan, experiment.cluster
-        self.batches = Batches(gan, experiment.splits.train, experiment.config.batch_size)
-        self._recipe, self._rate = OPTIMIZERS[experiment.config.optimizer], np.nan
+        config, images = experiment.config, experiment.splits.train
+        self.batches = Batches(gan, images, config.batch_size, bool(config.maps_apart))
+        self._recipe, self._rate = OPTIMIZERS[config.optimizer], np.nan
         self._state = [
             *gan.variables,
             *gan.generator_optimizer.variables,
@@ -25,7 +26,7 @@ class Stepper:
         self._run = cluster.compile_step(self.batches.train_on, self._state)
 
     def start(self) -> None:
-        """Gives every worker the chief's weights, so that none but it needs the run folder."""
+        """Gives every worker the chief's weights, so that only the chief needs the run folder."""
         self._share(self._state)
 
     def step(self, number: int, rate: float) -> dict[str, Tensor]:
@@ -37,7 +38,7 @@ class Stepper:
         self._order(_STOP, 0.0)
 
     def follow(self) -> None:
-        """All that a worker other than the chief does."""
+        """Takes each step that the chief orders, which is all that another worker does."""
         self.start()
         while (order := self._order(0, 0.0))[0] != _STOP:
             self._take(int(order[0]), float(order[1]))

@@ -7,67 +7,82 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from tqdm import tqdm
 
+from keras_pcgan import terminal
 from keras_pcgan.config import Budget
 from keras_pcgan.errors import DivergenceError
+from keras_pcgan.sampling.model import Model
 from keras_pcgan.storage.files import atomic_path
-from keras_pcgan.terminal import say
+from keras_pcgan.terminal import deferred_stops, say
 from keras_pcgan.training.experiment import Experiment
-from keras_pcgan.training.interruption import deferred_signals
-from keras_pcgan.training.logs import Board, sample_grid
-from keras_pcgan.training.losses import Losses
+from keras_pcgan.training.logs import Board, LossLog, sample_grid
 from keras_pcgan.training.optimizers import OPTIMIZERS
 from keras_pcgan.training.plan import Plan, Stopwatch, duration
 from keras_pcgan.training.run_folder import RunFolder
-from keras_pcgan.training.selection import Judge
+from keras_pcgan.training.selection import ModelSelection
 from keras_pcgan.training.stepper import Stepper
+from keras_pcgan.training.usability import in_words
 from keras_pcgan.training.validation import SpreadGauge
 
 CHECKPOINT_SECONDS = 60.0
 STEPS_PER_TUNING = 64
 
 
-def train(experiment: Experiment, budget: Budget, run: RunFolder) -> int | None:
-    """Trains or resumes until the budget is spent. Returns the signal that stopped it, if any."""
-    if not experiment.cluster.is_chief:
+def train(experiment: Experiment, budget: Budget, run: RunFolder) -> Model:
+    """Trains or resumes until the budget is spent, and returns the model that the run has chosen.
+
+    On Ctrl-C or SIGTERM, it saves the run, and then raises KeyboardInterrupt or SystemExit.
+    """
+    model = experiment.model
+    if not experiment.cluster.is_chief:  # Only the chief validates, so this gets the last weights.
         Stepper(experiment).follow()
-        return None
-    with run.claim(experiment), deferred_signals() as signals:
+        experiment.average_weights()
+        return model
+    with run.claim(experiment), deferred_stops() as stops:
         trainer = _Trainer(experiment, budget, run)
         with closing(trainer.board):
-            trainer.train(signals)
-    return signals[0] if signals else None
+            trainer.train(stops)
+    if stops:
+        raise stops[0]
+    model.generator.load_weights(run.generator)
+    model.provenance = replace(model.provenance, step=trainer.progress.candidates[0])
+    model.file = run.generator.absolute()
+    return model
 
 
 class _Trainer:
     def __init__(self, experiment: Experiment, budget: Budget, run: RunFolder) -> None:
         self.experiment, self.gan, self.run = experiment, experiment.gan, run
-        self.progress, notes = run.restore(self.gan)
+        self.progress, notes = run.restore(experiment)
         say(*notes)
         self.stepper = Stepper(experiment)
         self.plan = Plan(budget, self.stepper.batches.steps_per_epoch, run.stored_pace())
         self.board = Board(run.logs, self.progress.step)
-        self.losses = Losses(self.board, self._require_finite)
+        self.losses = LossLog(self.board, self._require_finite)
         self.gauge = SpreadGauge(experiment) if self.gan.objective.reward else None
         self.stopwatch = Stopwatch()
         self.saved_at = time.monotonic()
 
     @cached_property
-    def judge(self) -> Judge:
+    def selection(self) -> ModelSelection:
         steps = self.plan.steps or self.progress.step
-        return Judge(self.experiment, self.run, self.progress, steps, self.plan.steps_per_epoch)
+        return ModelSelection(self.experiment, self.run, self.progress, steps)
 
-    def train(self, signals: list[int]) -> None:
+    @cached_property
+    def steps_between_validations(self) -> int:
+        plan, steps = self.selection.plan, self.selection.steps
+        return plan.interval(self.experiment, steps, self.plan.steps_per_epoch)
+
+    def train(self, stops: list[BaseException]) -> None:
         progress = self.progress
         if self.plan.is_done(progress.step):
             say(f"Already at step {progress.step:,}. A larger budget trains on.")
         elif progress.step:
             say(f"Resuming from step {progress.step:,}.")
         self.stepper.start()
-        self._loop(signals)
+        self._loop(stops)
         self.stepper.stop()
-        if signals:
+        if stops:
             self._stop_early()
             return
         if progress.validated_step != progress.step:
@@ -78,10 +93,10 @@ class _Trainer:
             f"{_listed(progress.chosen_scores)}."
         )
 
-    def _loop(self, signals: list[int]) -> None:
+    def _loop(self, stops: list[BaseException]) -> None:
         progress, announced = self.progress, False
-        with tqdm(total=self.plan.steps, initial=progress.step, unit="step", disable=None) as bar:
-            while not (signals or self.plan.is_done(progress.step)):
+        with terminal.progress(total=self.plan.steps, initial=progress.step, unit="step") as bar:
+            while not (stops or self.plan.is_done(progress.step)):
                 self._step()
                 bar.update()
                 if not announced and self.stopwatch.seconds >= self.plan.timing_seconds:
@@ -89,7 +104,7 @@ class _Trainer:
                     announced, bar.total = True, self.plan.steps
                 if self.gauge and progress.step % STEPS_PER_TUNING == 0:
                     self._tune(self.gauge)
-                if self.plan.steps and progress.step % self.judge.interval == 0:
+                if self.plan.steps and progress.step % self.steps_between_validations == 0:
                     self._validate()
                 elif time.monotonic() - self.saved_at > CHECKPOINT_SECONDS:
                     self._save()
@@ -99,7 +114,7 @@ class _Trainer:
         rate = config.learning_rate * OPTIMIZERS[config.optimizer].schedule(step, self.plan.steps)
         with self.stopwatch.lap():
             self.losses.add(step + 1, self.stepper.step(step, rate))
-            if not self.stopwatch.pace:  # The first lap takes in all the compiling.
+            if not self.stopwatch.pace:  # The first step is awaited, since it compiles.
                 self.losses.wait()
         self.progress.step += 1
 
@@ -124,20 +139,21 @@ class _Trainer:
 
     def _validate(self) -> None:
         step, losses = self.progress.step, self.losses.take_means()
-        scores, cases = self.judge.scores()
+        validation = self.selection.validation()
+        scores = validation.scores()
         self._require_finite(scores, step)
         if self.gauge:
             losses["beta"] = float(self.gan.beta.numpy())
-        self.judge.record(scores, losses)
+        self.selection.record(scores, losses)
         self._save()
         self.run.publish(self.progress, self.plan.steps_per_epoch)
-        grid = sample_grid(cases, self.experiment.model.codec, self.gan.objective.posterior)
+        grid = sample_grid(validation.examples())
         with atomic_path(self.run.path / "validation.png") as staged:
             grid.save(staged)
         self.board.picture("validation/samples", grid, step)
         self.board.scalars("validation", scores, step)
         left = "" if self.plan.is_done(step) else f", {self._time_left()} left"
-        say(f"Step {step:,}{left}: {_listed(scores)}")
+        say(f"Step {step:,}{left}. {in_words(scores)}", f"  ({_listed(scores)})")
 
     def _stop_early(self) -> None:
         if not self.progress.step:

@@ -1,106 +1,81 @@
-"""Sizing validation: what to measure, on how many cases and how often.
+"""What validation measures, on how many cases, and how often.
 
-Costs are counted in arithmetic and not timed, so that a run chooses the same weights every time.
+Its cost is counted in samples and not timed, so that a run chooses the same weights every time.
 """
 
 import math
 from dataclasses import dataclass
 
-from keras_pcgan import backend
 from keras_pcgan.evaluation.features import EXTRACTORS, default_extractor
 from keras_pcgan.evaluation.tallies import SPREAD_SAMPLES
 from keras_pcgan.metrics.frechet import cases_needed, samples_needed
-from keras_pcgan.networks.cost import flops
 from keras_pcgan.training.experiment import Experiment
+from keras_pcgan.training.selection_rules import RULES
 
-# Of the generator's arithmetic in training. With copying and saving, it makes under a tenth.
-_SHARE = 0.07
+# Validation may draw this many samples for each that training draws. They need no gradients, so
+# that takes less than a tenth of the run's time.
+_SHARE = 0.25
 _FEWEST_ROUNDS, _USUAL_ROUNDS = 4, 20
-_FEWEST_CASES = 8
-_MOST_PIXELS = 2**21
-_MOST_PAIRED_CASES = 512
-# With barely enough samples, FID mostly measures their number.
+_FEWEST_CASES, _MOST_PAIRED_CASES, _MOST_PIXELS = 8, 512, 2**21
+# With barely enough samples, FID mostly measures how few they are. So it gets this multiple of the
+# fewest possible, and this many cases if there are as many.
 _FID_MARGIN, _FID_CASES = 2, 1000
-# What a processor could compute while it takes the HOG of a pixel, and a GPU in proportion.
-_HOG_FLOPS, _GPU_LEAD = 2e4, 1000
 
 
 @dataclass(frozen=True)
-class Survey:
-    """`quality` is "fid", "hog", "cfid" or None. It has `cases`, and other scores have
-    `paired_cases`, with several samples each."""
+class ValidationPlan:
+    """`quality` names the score of how real the samples look: "fid", "hog", "cfid" or None.
+
+    That score is taken on `cases`, with the features of `extractor`. The other scores are taken on
+    `paired_cases`, which get several samples each.
+    """
 
     quality: str | None
     extractor: str | None
     cases: int
     paired_cases: int
 
-    def outclasses(self, other: "Survey") -> bool:
-        """Whether it is worth scoring again what `other` scored."""
+    @classmethod
+    def of(cls, experiment: Experiment, steps: int, features: bool = True) -> "ValidationPlan":
+        """The fullest plan that a run of `steps` can repeat, with or without `features`."""
+        split, quality = experiment.splits.validation, RULES[str(experiment.config.keep)].quality
+        # One more round is set aside for measuring the real images.
+        allowance = steps * _allowance_per_step(experiment) / (_FEWEST_ROUNDS + 1)
+        most = min(_MOST_PAIRED_CASES, _MOST_PIXELS // math.prod(split.shape))
+        affordable = int(allowance / 3 / samples_per_case(experiment))
+        paired = min(len(split), max(_FEWEST_CASES, min(most, affordable)))
+        if quality and features and (extractor := default_extractor(experiment.source)):
+            size = EXTRACTORS[extractor].size
+            needed = cases_needed(size) if quality == "cfid" else _FID_MARGIN * samples_needed(size)
+            plan = cls(quality, extractor, max(needed, min(_FID_CASES, len(split))), paired)
+            if needed <= len(split) and plan.cost(experiment) <= allowance:
+                return plan
+        # HOG needs no network and few cases, so it stands in for FID. Nothing can for CFID.
+        return cls("hog", None, paired, paired) if quality == "fid" else cls(None, None, 0, paired)
+
+    def cost(self, experiment: Experiment) -> float:
+        """The work of one validation, in samples."""
+        images_embedded = 3 if self.quality == "cfid" else 1
+        embedding = images_embedded * EXTRACTORS[self.extractor].cost if self.extractor else 0
+        return self.cases * (1 + embedding) + self.paired_cases * samples_per_case(experiment)
+
+    def interval(self, experiment: Experiment, steps: int, steps_per_epoch: int) -> int:
+        """The steps between validations: an epoch, fewer in a short run, and more if costly."""
+        usual = max(1, min(steps_per_epoch, steps // _USUAL_ROUNDS))
+        repeats = math.ceil(self.cost(experiment) / (usual * _allowance_per_step(experiment)))
+        return max(1, min(usual * repeats, steps // _FEWEST_ROUNDS))
+
+    def is_much_fuller_than(self, other: "ValidationPlan") -> bool:
+        """Whether it is worth scoring again the weights that `other` has scored."""
         if bool(self.extractor) != bool(other.extractor):
             return bool(self.extractor)
         return self.paired_cases >= 2 * other.paired_cases
 
 
-class Costs:
-    """Floating-point operations, for a run of `steps`."""
+def samples_per_case(experiment: Experiment) -> int:
+    return SPREAD_SAMPLES if experiment.gan.objective.posterior else 2
 
-    def __init__(self, experiment: Experiment, steps: int) -> None:
-        self.experiment, self.steps = experiment, steps
-        model, objective = experiment.model, experiment.gan.objective
-        self.shape = experiment.splits.validation.shape
-        padded = (side + -side % (model.latent.stride or 1) for side in self.shape)
-        self.sample = flops(
-            model.generator,
-            (*padded, model.codec.channels),
-            model.latent.shape_for(*self.shape),
-        )
-        growth = math.prod(experiment.splits.train.shape) / math.prod(self.shape)
-        samples = objective.samples_drawn(experiment.config.pack) * experiment.config.batch_size
-        self.step = growth * self.sample * samples * (3 if objective.simultaneous else 4)
-        self.paired_case = self.sample * (SPREAD_SAMPLES if objective.posterior else 2)
 
-    def survey(self, features: bool = True) -> Survey:
-        """The fullest that the run can pay for several times, with or without `features`."""
-        objective, source = self.experiment.gan.objective, self.experiment.source
-        # One more round measures the real images.
-        allowance = _SHARE * self.steps * self.step / (_FEWEST_ROUNDS + 1)
-        available = len(self.experiment.splits.validation)
-        most = min(available, _MOST_PAIRED_CASES, _MOST_PIXELS // math.prod(self.shape))
-
-        def affordable(cost: float, share: float = 1.0) -> int:
-            return min(available, max(_FEWEST_CASES, min(most, int(share * allowance / cost))))
-
-        if features and not objective.score and source.kind != "facies":
-            extractor = default_extractor(source)
-            size, paired = EXTRACTORS[extractor].size, affordable(self.paired_case, 1 / 4)
-            if objective.posterior:
-                survey = Survey("cfid", extractor, cases_needed(size), paired)
-                enough = available >= survey.cases
-            else:
-                needed = _FID_MARGIN * samples_needed(size)
-                cases = max(needed, min(_FID_CASES, available))
-                survey, enough = Survey("fid", extractor, cases, paired), available >= needed
-            if enough and self._round(survey) <= allowance:
-                return survey
-        if not objective.follows_paper:
-            return Survey(None, None, 0, affordable(self.paired_case))
-        cases = affordable(self.paired_case + self._quality_case("hog", None))
-        return Survey("hog", None, cases, cases)
-
-    def interval(self, survey: Survey, steps_per_epoch: int) -> int:
-        """Steps between validations: an epoch, fewer in a short run, more if they are dear."""
-        usual = max(1, min(steps_per_epoch, self.steps // _USUAL_ROUNDS))
-        between = usual * math.ceil(self._round(survey) / (_SHARE * self.step * usual))
-        return max(1, min(between, self.steps // _FEWEST_ROUNDS))
-
-    def _round(self, survey: Survey) -> float:
-        quality = self._quality_case(survey.quality, survey.extractor)
-        return survey.cases * quality + survey.paired_cases * self.paired_case
-
-    def _quality_case(self, quality: str | None, extractor: str | None) -> float:
-        if extractor:
-            embeddings = 3 if quality == "cfid" else 1
-            return self.sample + embeddings * EXTRACTORS[extractor].flops(*self.shape)
-        lead = _GPU_LEAD if backend.gpu_capability() else 1
-        return self.sample + lead * _HOG_FLOPS * math.prod(self.shape)
+def _allowance_per_step(experiment: Experiment) -> float:
+    config = experiment.config
+    return _SHARE * config.batch_size * experiment.gan.objective.samples_drawn(config.pack)

@@ -3,34 +3,50 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from typing import NamedTuple
+
+import numpy as np
 
 from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import look_up
-from keras_pcgan.evaluation.features import plans
-from keras_pcgan.evaluation.features.extractor import Extractor
-from keras_pcgan.evaluation.features.labelled import is_labelled
-
-__all__ = ["EXTRACTORS", "Extractor", "default_extractor", "open_extractor"]
 
 
 @dataclass(frozen=True)
-class Row:
-    """`size` features, for about `flops(height, width)` operations on each image."""
+class Extractor:
+    """Turns images [n, H, W, 1 or 3] in [−1, 1] into float32 embeddings [n, size].
+
+    Attributes:
+        name: its row in `EXTRACTORS`. Only scores under one name can be compared.
+        key: a hash of the weights, under which statistics can be cached.
+        description: a phrase for reports.
+    """
+
+    name: str
+    key: str
+    size: int
+    description: str
+    embed: Callable[[np.ndarray], np.ndarray]
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        return self.embed(images)
+
+
+class Row(NamedTuple):
+    """An embedding has `size` features, and takes roughly as much work as `cost` samples."""
 
     size: int
-    flops: Callable[[int, int], float]
+    cost: float
 
 
 # Each has a module of its name, with a function `load(source)`.
-EXTRACTORS = {
-    "classifier": Row(plans.CLASSIFIER_FEATURES, plans.classifier_flops),
-    "vgg16": Row(plans.VGG_STAGES[-1][-1], plans.vgg_flops),
-    "inception": Row(plans.INCEPTION_FEATURES, plans.inception_flops),
-}
+EXTRACTORS = {"classifier": Row(64, 0.1), "vgg16": Row(512, 3), "inception": Row(2048, 30)}
 
 
-def default_extractor(source: Source) -> str:
-    return "classifier" if is_labelled(source) else "vgg16"
+def default_extractor(source: Source) -> str | None:
+    """As in the paper, facies get no FID."""
+    if source.codes:
+        return None
+    return "vgg16" if source.labels is None else "classifier"
 
 
 def open_extractor(name: str, source: Source) -> Extractor:

@@ -63,7 +63,7 @@ def in_colour(images: Tensor, shape: tuple[int, int]) -> Tensor:
 
 
 def _batch_size(count: int) -> int:
-    """The next power of two, since JAX compiles for each size. oneDNN is slow on a batch of 1."""
+    """Rounds up to a power of two, as JAX compiles for each size, and oneDNN is slow on 1."""
     return max(2, 1 << (count - 1).bit_length())
 
 

@@ -3,25 +3,23 @@
 import hashlib
 import itertools
 import sys
+from typing import Any
 
 import keras
 import numpy as np
 from keras import layers, ops
-from tqdm import tqdm
 
 from keras_pcgan import terminal
 from keras_pcgan.data.sources import Source
 from keras_pcgan.data.store import ImageStore
 from keras_pcgan.errors import InputError
-from keras_pcgan.evaluation.features import plans
+from keras_pcgan.evaluation.features import EXTRACTORS, Extractor
 from keras_pcgan.evaluation.features.batched import Batched, in_colour
-from keras_pcgan.evaluation.features.extractor import Extractor
-from keras_pcgan.evaluation.features.labelled import is_labelled, training_indices
-from keras_pcgan.evaluation.features.weights import cached_weights
-from keras_pcgan.storage.cache import arrays_key, content_key
+from keras_pcgan.storage.cache import arrays_key, cached_weights, content_key
 
-# Part of the cache's key: raise it when the network or its training changes.
+# This number is part of the cache's key. Raise it when the network or its training changes.
 _RECIPE = 1
+_FEATURES = EXTRACTORS["classifier"].size
 _BATCH_SIZE = 64
 _LEARNING_RATE = 3e-3
 _MOST_EPOCHS = 12
@@ -31,7 +29,7 @@ _MOST_PIXELS = 10**8
 def load(source: Source) -> Extractor:
     network = trained_network(source)
     trunk = keras.Model(network.input, network.get_layer("features").output)
-    size = plans.CLASSIFIER_FEATURES
+    size = _FEATURES
     return Extractor(
         "classifier",
         arrays_key(trunk.get_weights()),
@@ -41,16 +39,18 @@ def load(source: Source) -> Extractor:
     )
 
 
-def trained_network(source: Source) -> keras.Model:
+def trained_network(source: Any) -> keras.Model:
     """Maps colour images to one logit for each label of the training store, in rising order."""
-    if not is_labelled(source):
+    if source.labels is None:
         raise InputError(
             "The classifier's features need a dataset with labels, and these images have none. "
             "Choose vgg16 or inception."
         )
-    store, indices = source.stores["train"], training_indices(source)
-    names, classes = np.unique(np.asarray(store.labels), return_inverse=True)
-    network = _network(plans.classifier_shape(*store.shape[:2]), len(names))
+    store, indices = source.members["train"]
+    names, classes = np.unique(source.labels, return_inverse=True)
+    # Three poolings need 8 pixels, and more than 64 would leave a short training too few steps.
+    height, width = (min(max(side, 8), 64) for side in store.shape[:2])
+    network = _network((height, width), len(names))
     examples = hashlib.sha256(np.stack([indices, classes[indices]]).data).hexdigest()
     network.set_weights(
         cached_weights(
@@ -69,13 +69,12 @@ def _network(shape: tuple[int, int], classes: int) -> keras.Model:
         return {"activation": activation, "kernel_initializer": next(kernels), "dtype": "float32"}
 
     x = images = keras.Input((*shape, 3), dtype="float32")
-    for stage in plans.CLASSIFIER_STAGES:
-        for filters in stage:
-            x = layers.Conv2D(filters, 3, padding="same", **weighted("relu"))(x)
+    for filters in (16, 32, 64):
+        x = layers.Conv2D(filters, 3, padding="same", **weighted("relu"))(x)
         x = layers.MaxPooling2D(dtype="float32")(x)
     x = layers.Flatten(dtype="float32")(x)
-    # Taken before the ReLU, after which some features would be 0 for every image.
-    x = layers.Dense(plans.CLASSIFIER_FEATURES, name="features", **weighted())(x)
+    # The features are taken before the ReLU, after which some would be 0 for every image.
+    x = layers.Dense(_FEATURES, name="features", **weighted())(x)
     return keras.Model(images, layers.Dense(classes, **weighted())(ops.relu(x)))
 
 
@@ -102,6 +101,6 @@ def _train(
     title = "Training a classifier for FID, once"
     if not sys.stderr.isatty():
         terminal.say(f"{title}.")
-    for batch in tqdm(batches, title, leave=False, disable=None):
+    for batch in terminal.progress(batches, title):
         learner.train_on_batch(store.take(batch) / np.float32(127.5) - 1, classes[batch])
     return network.get_weights()

@@ -1,4 +1,4 @@
-"""Inception v3 from `keras.applications`. Its ImageNet weights are not those of the first FID."""
+"""Inception v3 from `keras.applications`. Its weights differ from the original FID's."""
 
 import random
 from collections.abc import Iterator
@@ -8,11 +8,11 @@ import keras
 
 from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
+from keras_pcgan.evaluation.features import EXTRACTORS, Extractor
 from keras_pcgan.evaluation.features.batched import Batched
-from keras_pcgan.evaluation.features.extractor import Extractor
-from keras_pcgan.evaluation.features.plans import INCEPTION_FEATURES, INCEPTION_SIDE
 from keras_pcgan.storage.cache import arrays_key
 
+INCEPTION_FEATURES, INCEPTION_SIDE = EXTRACTORS["inception"].size, 299
 _URL = (
     "https://storage.googleapis.com/tensorflow/keras-applications/inception_v3/"
     "inception_v3_weights_tf_dim_ordering_tf_kernels_notop.h5"

@@ -12,21 +12,20 @@ from keras import ops
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.errors import InputError
-from keras_pcgan.evaluation.features import plans
 from keras_pcgan.evaluation.features.batched import Batched
-from keras_pcgan.evaluation.features.vgg16 import Trunk
-from keras_pcgan.evaluation.features.weights import cached_weights
+from keras_pcgan.evaluation.features.vgg16 import STAGES, Trunk, input_shape
+from keras_pcgan.storage.cache import cached_weights
 
 _NAMES = ("lpips", "dists")
 _SPACE = (1, 2)
-# The makers leave images at their size, which four poolings allow down to this.
+# As in the makers' code, images keep their size, unless they are too small for four poolings.
 _SMALLEST_SIDE = 16
 
 
 def open_perceptual() -> Callable[[np.ndarray, np.ndarray], dict[str, np.ndarray]]:
     """Returns a function from two stacks [n, H, W, 1 or 3] in [−1, 1] to `lpips` and `dists` [n].
 
-    Both are 0 for equal images. A pair costs four times the `flops` of vgg16.
+    Both are 0 for equal images. A pair takes four passes through VGG-16.
     """
     lpips_weights, alpha, beta = cached_weights("perceptual", _makers_weights)
     trunk = Trunk()
@@ -38,7 +37,7 @@ def open_perceptual() -> Callable[[np.ndarray, np.ndarray], dict[str, np.ndarray
         lpips = _lpips(trunk.maps(a), trunk.maps(b), lpips_weights)
         return ops.stack([lpips, _dists(dists_maps(a), dists_maps(b), alpha, beta)], axis=1)
 
-    shape = partial(plans.vgg_shape, smallest_side=_SMALLEST_SIDE)
+    shape = partial(input_shape, smallest_side=_SMALLEST_SIDE)
     distances = Batched(both, trunk.variables, shape, len(_NAMES))
     return lambda a, b: dict(zip(_NAMES, distances(a, b).T, strict=True))
 
@@ -97,6 +96,6 @@ def _makers_weights() -> list[np.ndarray]:
             "Run: pip install 'keras-pcgan[perceptual]'"
         ) from error
     lpips, dists = (torch.load(str(file), map_location="cpu", weights_only=True) for file in files)
-    stages = [lpips[f"lin{stage}.model.1.weight"] for stage in range(len(plans.VGG_STAGES))]
+    stages = [lpips[f"lin{stage}.model.1.weight"] for stage in range(len(STAGES))]
     vectors = torch.cat(stages, dim=1), dists["alpha"], dists["beta"]
     return [vector.detach().numpy().ravel() for vector in vectors]

@@ -11,22 +11,28 @@ from safetensors import SafetensorError, safe_open
 from keras_pcgan.backend import Tensor
 from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
-from keras_pcgan.evaluation.features import plans
+from keras_pcgan.evaluation.features import Extractor
 from keras_pcgan.evaluation.features.batched import Batched
-from keras_pcgan.evaluation.features.extractor import Extractor
-from keras_pcgan.evaluation.features.weights import cached_weights
-from keras_pcgan.storage.cache import arrays_key, cache_dir
+from keras_pcgan.storage.cache import arrays_key, cache_dir, cached_weights
 from keras_pcgan.storage.download import SECONDS_TO_ANSWER
 
 _REPOSITORY = "timm/vgg16.tv_in1k"
 _FILE = "model.safetensors"
 # Scores compare only under the same weights, so a later upload must not change them.
 _REVISION = "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"
-# The places of the convolutions among PyTorch's layers.
+# These are the widths of the 3 × 3 convolutions in each stage. Images halve between stages.
+STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
+# These are the numbers of the convolutions among PyTorch's layers.
 _PLACES = (0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28)
-# ImageNet's colours, for images in [−1, 1].
+# These are the mean and the deviation of ImageNet's colours, on the scale of −1 to 1.
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 2 - 1
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 2
+
+
+def input_shape(height: int, width: int, smallest_side: int = 32) -> tuple[int, int]:
+    """The images' own size, scaled up if need be. At 32, the last stage has 2 × 2 positions."""
+    scale = max(1, smallest_side / min(height, width))
+    return round(height * scale), round(width * scale)
 
 
 def _max_pool(maps: Tensor) -> Tensor:
@@ -34,13 +40,13 @@ def _max_pool(maps: Tensor) -> Tensor:
 
 
 class Trunk:
-    """The five stages. `key` is a hash of their weights."""
+    """The five stages of convolutions. `key` is a hash of their weights."""
 
     def __init__(self) -> None:
         weights = cached_weights("vgg16", lambda: _convert(published_file()))
         self.key = arrays_key(weights)
-        channels = [3, *(widths[-1] for widths in plans.VGG_STAGES[:-1])]
-        self._stages = list(map(_stage, channels, plans.VGG_STAGES))
+        channels = [3, *(widths[-1] for widths in STAGES[:-1])]
+        self._stages = list(map(_stage, channels, STAGES))
         self.variables = [variable for stage in self._stages for variable in stage.weights]
         for variable, value in zip(self.variables, weights, strict=True):
             variable.assign(value)
@@ -54,7 +60,7 @@ class Trunk:
 
 
 def load(source: Source) -> Extractor:
-    trunk, size = Trunk(), plans.VGG_STAGES[-1][-1]
+    trunk, size = Trunk(), STAGES[-1][-1]
 
     def embed(images: Tensor) -> Tensor:
         return ops.mean(trunk.maps(images)[-1], axis=(1, 2))
@@ -64,7 +70,7 @@ def load(source: Source) -> Extractor:
         trunk.key,
         size,
         f"{size} features of VGG-16's last convolution, averaged over the image",
-        Batched(embed, trunk.variables, plans.vgg_shape, size),
+        Batched(embed, trunk.variables, input_shape, size),
     )
 
 
@@ -83,7 +89,7 @@ def _stage(channels: int, widths: tuple[int, ...]) -> keras.Model:
 
 
 def published_file() -> Path:
-    """The whole network, of 553 MB: from the user, the cache of the hub, or the hub itself."""
+    """Finds the file of 553 MB where the user put it or in the hub's cache, or downloads it."""
     import huggingface_hub as hub
 
     by_hand = cache_dir() / "downloads" / "vgg16.safetensors"
@@ -93,7 +99,7 @@ def published_file() -> Path:
         cached = hub.try_to_load_from_cache(_REPOSITORY, _FILE, revision=_REVISION)
         if isinstance(cached, str):
             return Path(cached)
-        # One try first, because without a network the download itself retries for minutes.
+        # The hub is asked once first, because without a network the download retries for minutes.
         url = hub.hf_hub_url(_REPOSITORY, _FILE, revision=_REVISION)
         hub.get_hf_file_metadata(url, timeout=SECONDS_TO_ANSWER)
         return Path(hub.hf_hub_download(_REPOSITORY, _FILE, revision=_REVISION))

@@ -18,15 +18,8 @@ _SPARSE = 0.02
 
 
 def constraints_panel(findings: Findings) -> Panel:
-    """Figures 3, 8 and 9."""
+    """This follows the paper's Figures 3, 8 and 9."""
     paint, cases = findings.paint, _shown(findings)
-
-    def marked(case: Example) -> np.ndarray:
-        rgb = paint(case.samples[0])
-        rgb[_enlarged(case.known & case.satisfied, case)] = GREEN
-        rgb[_enlarged(case.known & ~case.satisfied, case)] = RED
-        return rgb
-
     return Panel(
         "Samples and constraints",
         "Each column holds one constraint map and a sample for it. The real images are others "
@@ -40,13 +33,13 @@ def constraints_panel(findings: Findings) -> Panel:
             _row("Real images", map(paint, findings.real[: len(cases)])),
             _row("Constraints", (_measured(findings, case) for case in cases)),
             _row("Generated", (paint(case.samples[0]) for case in cases)),
-            _row("Generated, with the constraints marked", map(marked, cases)),
+            _row("Generated, with the constraints marked", (marked(paint, x) for x in cases)),
         ],
     )
 
 
 def diversity_panel(findings: Findings) -> Panel:
-    """Figure 5."""
+    """This follows the paper's Figure 5."""
     cases, grey = _shown(findings), scaled("gray", 0, 2)
     gaps = (grey.paint(np.abs(case.samples[0] - case.samples[1])) for case in cases)
     return Panel(
@@ -107,8 +100,16 @@ def _row(title: str, colours: Iterable[np.ndarray]) -> Gallery:
     return Gallery(pictures, _columns(images[0]), title)
 
 
+def marked(paint: Callable[[np.ndarray], np.ndarray], case: Example) -> np.ndarray:
+    """Paints the first sample, with its constraints in green if satisfied, and else in red."""
+    rgb = paint(case.samples[0])
+    rgb[_enlarged(case.known & case.satisfied, case)] = GREEN
+    rgb[_enlarged(case.known & ~case.satisfied, case)] = RED
+    return rgb
+
+
 def _measured(findings: Findings, case: Example) -> np.ndarray:
-    """Each known pixel in its colour, spread over the cells that `_enlarged` gives it."""
+    """Paints each known pixel in its colour, over the cells that `_enlarged` gives it."""
     nearest = ndimage.distance_transform_edt(
         ~case.known, return_distances=False, return_indices=True
     )
@@ -118,7 +119,7 @@ def _measured(findings: Findings, case: Example) -> np.ndarray:
 
 
 def _enlarged(pixels: np.ndarray, case: Example) -> np.ndarray:
-    """Lone pixels would be lost in a large picture."""
+    """Widens lone pixels to 3 × 3, since they would be lost in a large picture."""
     if pixels.shape[1] <= _LARGEST_SMALL_SIDE or case.known.mean() > _SPARSE:
         return pixels
     return ndimage.maximum_filter(pixels, 3)

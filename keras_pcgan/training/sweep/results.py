@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.report.page import REPORT
-from keras_pcgan.report.sweep import FIGURE, SCORES, write_report
+from keras_pcgan.report.page import REPORT, as_text
+from keras_pcgan.report.sweep import FIGURE, SCORES, median_table, write_report
 from keras_pcgan.storage.out_folder import Summary, check_outputs, replacing_outputs
+from keras_pcgan.terminal import say
 from keras_pcgan.training.sweep.runs import Run
 
 Row = dict[str, Any]
@@ -24,7 +25,7 @@ def check_folder(out_dir: Path) -> None:
 
 
 def write_results(out_dir: Path, runs: Sequence[Run], overwrite: bool) -> list[Row]:
-    """Returns the medians."""
+    """Writes the table and the report, and prints and returns the medians."""
     rows = [_row(run) for run in runs]
     medians = _medians(rows)
     with replacing_outputs(out_dir, _FILES, SUMMARY, overwrite, _is_resumed) as (folder, summary):
@@ -36,6 +37,8 @@ def write_results(out_dir: Path, runs: Sequence[Run], overwrite: bool) -> list[R
         write_report(folder, out_dir.resolve().name, conditions, medians, rows)
         summary |= {**conditions, "medians": medians, "runs": rows}
         summary["request"] = {run.name: run.flags for run in runs}
+    say(*as_text(median_table(medians)))
+    say(f"Wrote {out_dir / TABLE} and a figure. Open {out_dir / REPORT}.")
     return medians
 
 
@@ -58,7 +61,7 @@ def _row(run: Run) -> Row:
 
 
 def _medians(rows: Sequence[Row]) -> list[Row]:
-    """For each baseline and each λ, over the seeds that finished."""
+    """Returns a row for each baseline and each λ, with medians over the seeds that finished."""
     groups: dict[tuple, list[Row]] = {}
     for row in rows:
         groups.setdefault((row["baseline"], row["lambda"]), []).append(row)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from keras_pcgan.options import flag_name
 from keras_pcgan.storage.files import read_json, write_json
 
 BASELINES = ("gan", "cgan")
@@ -39,7 +40,8 @@ class Run:
 
     @property
     def flags(self) -> str:
-        return json.dumps(self.training | self.evaluation, sort_keys=True, default=str)
+        flags = {flag_name(k): v for k, v in (self.training | self.evaluation).items()}
+        return json.dumps(flags, sort_keys=True, default=str)
 
 
 def plan_runs(
@@ -49,13 +51,15 @@ def plan_runs(
     seeds: Sequence[int],
     out_dir: Path,
 ) -> list[Run]:
-    """Seed by seed, so that a sweep cut short still covers every λ."""
+    """Lists the runs seed by seed, so that a sweep that is cut short still covers every λ."""
     unconstrained = {k: v for k, v in training.items() if k not in _CONSTRAINT_FLAGS}
 
     def run(baseline: str | None, weight: float | None, seed: int) -> Run:
         name = f"{baseline or f'lambda-{weight:.12g}'}_seed-{seed}"
         flags = (
-            unconstrained | {"objective": baseline} if baseline else training | {"lambda": weight}
+            unconstrained | {"objective": baseline}
+            if baseline
+            else training | {"constraint_weight": weight}
         )
         folder = out_dir / "runs" / name
         return Run(name, baseline, weight, seed, folder, flags | {"seed": seed}, evaluation)

@@ -8,39 +8,40 @@ from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from keras_pcgan.errors import InputError
-from keras_pcgan.terminal import command_process, say
-from keras_pcgan.training.interruption import deferred_signals
+from keras_pcgan.errors import InputError, TrainingError
+from keras_pcgan.terminal import command_process, deferred_stops, say
 from keras_pcgan.training.sweep.runs import Run
 
-# Trains and evaluates one run, and returns an exit status. It must be picklable.
-Work = Callable[[Run], int]
+# This trains and evaluates one run. It must be picklable.
+Work = Callable[[Run], None]
 
 _BAD_INPUT = 2
 _POLL_SECONDS = 0.2
 
 
-def work_in_turn(work: Work, runs: Sequence[Run]) -> int:
-    """Returns the status of the run that was stopped, or 0."""
+def work_in_turn(work: Work, runs: Sequence[Run]) -> BaseException | None:
+    """If the user stops the sweep, this returns what to raise once the results are written."""
     for number, run in enumerate(runs, 1):
         say(f"Run {number} of {len(runs)}: {run.name}")
-        if status := work(run):
-            return status
-    return 0
+        try:
+            work(run)
+        except (KeyboardInterrupt, SystemExit) as stop:
+            return stop
+    return None
 
 
-def work_at_once(work: Work, runs: Sequence[Run], jobs: int, logs: Path) -> int:
-    """Gives each run a process and a log. A crash spares the others, and makes the status 1."""
+def work_at_once(work: Work, runs: Sequence[Run], jobs: int, logs: Path) -> BaseException | None:
+    """As `work_in_turn`, with a process and a log for each run. A crash spares the others."""
     logs.mkdir(parents=True, exist_ok=True)
     say(f"Running {min(jobs, len(runs))} at once. Their output goes to {logs}.")
     _share_machine(min(jobs, len(runs)))
     # A forked process would inherit the threads and the GPU of this one.
     processes = multiprocessing.get_context("spawn")
-    waiting, status, refusal, stopping = list(runs), 0, "", False
+    waiting, failure, refusal, stopping = list(runs), None, "", False
     running: dict[int, tuple[BaseProcess, Run, Path]] = {}
-    with deferred_signals() as signals:
+    with deferred_stops() as stops:
         while running or waiting:
-            if signals and not stopping:
+            if stops and not stopping:
                 waiting, stopping = [], True
                 for process, *_ in running.values():
                     process.terminate()  # Training saves before it stops.
@@ -55,14 +56,14 @@ def work_at_once(work: Work, runs: Sequence[Run], jobs: int, logs: Path) -> int:
                 process.join()
                 if process.exitcode == _BAD_INPUT:
                     waiting, refusal = [], log.read_text().rpartition("Error: ")[2].strip()
-                elif process.exitcode and not signals:
-                    status = 1
+                elif process.exitcode and not stops:
+                    failure = TrainingError(f"A run failed. Its log is {log}.")
                     say(f"{run.name} failed with status {process.exitcode}. See {log}.")
                 else:
                     say(f"{run.name}: {run.outcome()[0]}. {len(waiting) + len(running)} to go.")
     if refusal:
         raise InputError(refusal)
-    return 128 + signals[0] if signals else status
+    return stops[0] if stops else failure
 
 
 def _share_machine(jobs: int) -> None:
@@ -83,7 +84,7 @@ def _logged(work: Work, run: Run, log: Path) -> None:
         for stream in sys.stdout, sys.stderr:
             os.dup2(file.fileno(), stream.fileno())
     try:
-        sys.exit(work(run))
+        work(run)
     except InputError as error:
         print(f"Error: {error}")
         sys.exit(_BAD_INPUT)

@@ -4,13 +4,14 @@ Such a measurement may mix cells, as the block means of super-resolution do. Dec
 agreement, because it clips values to the training range and may follow a curve.
 """
 
+from typing import Any
+
 from keras import ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.codecs import Facies, Scale
+from keras_pcgan.base.codec import Codec
+from keras_pcgan.base.maps import constraint_map
 from keras_pcgan.errors import InputError
-from keras_pcgan.measurements import Measurement
-from keras_pcgan.measurements.pixels import constraint_map
 
 # Two values in [−1, 1] that are this close differ only by rounding.
 _ROUNDING = 1e-5
@@ -18,7 +19,7 @@ _MOST_ROUNDS = 100
 
 
 def consistent_samples(
-    measurement: Measurement, codec: Scale | Facies, drawn: Tensor, y: Tensor, observed: Tensor
+    measurement: Any, codec: Codec, drawn: Tensor, y: Tensor, observed: Tensor
 ) -> Tensor:
     """Turns the generator's output into samples in the user's units that agree with `observed`.
 
@@ -57,7 +58,7 @@ def consistent_samples(
     return ops.where(is_copied, observed, samples)
 
 
-def _put_back(measurement: Measurement, image: Tensor, y: Tensor) -> Tensor:
+def _put_back(measurement: Any, image: Tensor, y: Tensor) -> Tensor:
     """Gives `put_back` one y for each image, as training does."""
     try:
         result = measurement.put_back(image, y + ops.zeros_like(image))

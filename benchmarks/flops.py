@@ -7,7 +7,7 @@ from typing import Any
 import keras
 from keras import layers
 
-from keras_pcgan.networks.graph import is_functional, walk
+from keras_pcgan.backend.keras_internals import is_functional, walk
 
 
 def flops(model: keras.Model, *input_shapes: Sequence[int]) -> int:

@@ -1,0 +1,35 @@
+"""`export`."""
+
+import os
+from pathlib import Path
+
+from keras_pcgan.api.reading import check_model, open_model
+from keras_pcgan.errors import InputError
+from keras_pcgan.options import AnyModel, command
+from keras_pcgan.terminal import say
+
+
+@command()
+def export(model: AnyModel, export_dir: Path | None = None) -> Path:
+    """Write a generator as a SavedModel for TensorFlow Serving.
+
+      pcgan export --model runs/ti --export_dir exports/ti
+
+    Returns the folder of the new version.
+
+    Args:
+        model: A run folder, a generator.keras file, or a shipped model such as subsurface.
+        export_dir: Gets the folder 1, then 2, and so on. [exports/NAME]
+    """
+    name = check_model(model)
+    if (backend := os.environ.get("KERAS_BACKEND", "tensorflow")) != "tensorflow":
+        raise InputError(
+            f"Only TensorFlow exports, but KERAS_BACKEND is {backend}. Unset it: a model from any "
+            "back end opens in TensorFlow."
+        )
+    opened = open_model(model)
+    from keras_pcgan.serving import write_export
+
+    folder = write_export(opened, export_dir or Path("exports", name))
+    say(f"Exported {name} to {folder}, with the signatures serving_default and sample.")
+    return folder

@@ -1,0 +1,85 @@
+"""Opening models, grids and wells."""
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from keras_pcgan.config import Request, SiteOptions
+from keras_pcgan.model.locate import find_model, model_name
+from keras_pcgan.options import AnyModel, GridFile, TableFile, command
+from keras_pcgan.startup import load_backend
+from keras_pcgan.terminal import say
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from keras_pcgan.grid import Grid
+    from keras_pcgan.sampling.model import Model
+
+
+class GridValues(NamedTuple):
+    """`values` are [rows, columns, channels], with row 0 in the north and NaN where missing."""
+
+    values: "np.ndarray"
+    grid: "Grid"
+
+
+@command(Request, without=("dataset", "kind", "cell_size"))
+def read_grid(path: GridFile, **options: Any) -> GridValues:
+    """Read a grid or a picture, and where it lies.
+
+      values, grid = keras_pcgan.read_grid("ti.gslib")
+
+    The result as a whole may be the `data` of `train`, or the `observed` of `sample`.
+
+    Args:
+        path: A file in any format that the commands read.
+    """
+    from keras_pcgan.formats import grids
+
+    size, nodata = SiteOptions(**options).shape, options.get("nodata", ())
+    raster = grids.read_grid(path, size=size, variable=options.get("variable"), nodata=nodata)
+    say(*raster.notes)
+    return GridValues(raster.values, raster.grid)
+
+
+@command(SiteOptions, without=("mask", "slice", "variable", "crs"))
+def read_wells(
+    points: TableFile, grid: tuple[int, int], model: AnyModel, **options: Any
+) -> "np.ndarray":
+    """Put a table of wells on a grid, as `pcgan sample --points` does.
+
+      observed = keras_pcgan.read_wells("wells.csv", keras_pcgan.Grid((250, 250)), model)
+
+    Returns the `observed` that `model.sample` takes, which is NaN where there is no well.
+
+    Args:
+        points: A file, a pandas DataFrame, or an array with the columns x, y and value.
+        grid: A `Grid`, or its number of cells along x and y.
+        model: The model whose facies codes or units the wells must have.
+    """
+    opened = open_model(model)
+    from keras_pcgan.sampling.site import Site
+
+    site = Site.read(opened, SiteOptions(points, grid=grid, **options))
+    say(*site.notes)
+    return site.observed
+
+
+def check_model(model: Any) -> str:
+    """Refuses a missing or damaged model without loading the back end. Returns its name."""
+    if not isinstance(model, str | PathLike):
+        return model.name
+    from keras_pcgan.model.archive import read_description
+
+    read_description(file := find_model(model))
+    return model_name(file)
+
+
+def open_model(model: Any) -> "Model":
+    """Takes a `Model`, or what `load` takes."""
+    if not isinstance(model, str | PathLike):
+        return model
+    load_backend()
+    from keras_pcgan.sampling.model import load
+
+    return load(model)

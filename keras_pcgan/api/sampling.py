@@ -1,0 +1,179 @@
+"""`sample`, and the report on samples that were drawn from Python."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from keras_pcgan.api.reading import check_model, open_model
+from keras_pcgan.config import SiteOptions
+from keras_pcgan.errors import InputError
+from keras_pcgan.limits import MAX_TABLE_BYTES, check_draws, check_file_size, check_grid_size
+from keras_pcgan.options import AnyModel, GridFile, command, refuse
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from keras_pcgan.sampling.job import Job
+
+# More samples than this are returned as a memory map of their file.
+_BYTES_IN_MEMORY = 2**28
+_WELL_OPTIONS = ("columns", "value_column", "codes", "drop_outside")
+
+
+@command(SiteOptions)
+def sample(
+    model: AnyModel,
+    observed: GridFile | None = None,
+    *,
+    count: int | None = None,
+    average: int = 1,
+    seed: int = 0,
+    out_dir: Path = Path("out"),
+    overwrite: bool = False,
+    format: tuple[str, ...] | None = None,
+    map_format: tuple[str, ...] | None = None,
+    data: GridFile | None = None,
+    data_grid: tuple[int, int] | None = None,
+    **options: Any,
+) -> "np.ndarray":
+    """Draw realisations that agree with known pixels, with maps and a report.
+
+      pcgan sample --model runs/ti --points wells.csv --grid 250,250 --count 100 --out_dir out
+
+    Returns the realisations that it writes. `model` may be a `Model`, `grid` a `Grid`, `points` a
+    DataFrame or an array of x, y and value, and `observed`, `mask` and `data` arrays.
+
+    Args:
+        model: A run folder, a generator.keras file, or a shipped model such as subsurface.
+        observed: A picture, an MRI scan, or a grid that is blank or NaN where unknown. For a table
+            of wells, see --points.
+        count: How many realisations. [100; 32 for MRI]
+        average: Make each the mean of this many samples, which is closer but smoother. [1]
+        seed: No two seeds share a realisation. [0]
+        out_dir: Gets samples.npy, maps and report.html. [out]
+        overwrite: Delete earlier results, which are otherwise moved aside.
+        format: Also write each realisation as gslib, tiff, asc or png. [png for a completed
+            picture]
+        map_format: Also write just the maps as gslib, tiff or asc. [tiff if the grid has a CRS]
+        data: The training image, for the report to compare with. [the run's]
+        data_grid: Its size, if its GSLIB header lacks it.
+    """
+    check_draws(1 if count is None else count, seed, average)
+    if average > 1:
+        refuse({"data": data}, ["data"], "beside --average, since means are not compared with it")
+    job = _job(model, observed, data, data_grid, options, format, map_format)
+    import numpy as np
+
+    from keras_pcgan.sampling.job import SAMPLES, run_job
+
+    run_job(replace(job, count=count or job.count, seed=seed, average=average), out_dir, overwrite)
+    is_large = (out_dir / SAMPLES).stat().st_size > _BYTES_IN_MEMORY
+    return np.load(out_dir / SAMPLES, mmap_mode="r" if is_large else None)
+
+
+@command(sample, without=("count", "average", "seed", "slice"))
+def write_report(
+    model: AnyModel,
+    samples: GridFile,
+    observed: GridFile | None = None,
+    out_dir: Path = Path("out"),
+    **options: Any,
+) -> dict[str, Any]:
+    """Write the maps and the report of `sample`, for realisations that you have already.
+
+      keras_pcgan.write_report(model, samples, observed, "out", grid=grid)
+
+    Returns the report's verdicts, as `summary.json` has them.
+
+    Args:
+        model: The model that drew the realisations. It draws more, to test them against the wells.
+        samples: The realisations [count, H, W, C], or their NPY file.
+        observed: What they were conditioned on, NaN where unknown.
+        out_dir: Gets samples.npy, maps and report.html. [out]
+    """
+    import numpy as np
+
+    overwrite, drawn = options.pop("overwrite", False), np.load(samples, mmap_mode="r")
+    if observed is None and drawn.ndim > 2:
+        options.setdefault("grid", drawn.shape[2:0:-1])
+    data, size, *formats = (
+        options.pop(x, None) for x in ("data", "data_grid", "format", "map_format")
+    )
+    job = _job(model, observed, data, size, options, *formats)
+    from keras_pcgan.sampling.job import run_job
+
+    return run_job(job.with_samples(drawn), out_dir, overwrite)["verdicts"]
+
+
+def _job(
+    model: Any,
+    observed: GridFile | None,
+    data: GridFile | None,
+    data_grid: tuple[int, int] | None,
+    options: dict[str, Any],
+    formats: tuple[str, ...] | None = None,
+    map_formats: tuple[str, ...] | None = None,
+) -> "Job":
+    _refuse_idle_options(options | {"observed": observed, "data": data, "data_grid": data_grid})
+    variable = options.get("variable")
+    place = replace(SiteOptions(**options), observed=observed, variable=None if data else variable)
+    if place.shape:
+        check_grid_size(*place.shape, "--grid")
+    check_model(model)
+    _check_files(place, data, data_grid, variable)
+
+    opened = open_model(model)
+    from keras_pcgan.sampling.job import SITES, Job
+    from keras_pcgan.sampling.reference import open_reference
+
+    measurement, reference = opened.measurement, None
+    if measurement.needs and not observed:
+        raise InputError(f"This model completes what was measured. Give {measurement.needs}.")
+    site = SITES[measurement.site].read(opened, place)
+    if measurement.is_scattered:
+        reference = open_reference(opened, data, data_grid, variable)
+    else:
+        refuse({"data": data}, ["data"], "on a model that was not trained for scattered pixels")
+    if formats is None:
+        formats = ("png",) if observed and opened.codec.domain.is_picture else ()
+    if map_formats is None:
+        map_formats = ("tiff",) if site.grid.crs else ()
+    return Job(opened, site, reference, site.usual_count, formats=formats, map_formats=map_formats)
+
+
+def _refuse_idle_options(given: dict[str, Any]) -> None:
+    points, observed, data = (given.get(name) for name in ("points", "observed", "data"))
+    if observed:
+        refuse(given, ["points"], "beside --observed")
+    else:
+        refuse(given, ["mask", "slice"], "without --observed")
+    if not points:
+        refuse(given, _WELL_OPTIONS, "without --points")
+    elif "grid" not in given:
+        raise InputError("--points needs --grid NX,NY, the number of cells along x and y.")
+    if not (points or observed):
+        refuse(given, ["nodata"], "without --points or --observed")
+    if not (data or observed):
+        refuse(given, ["variable"], "without --data or --observed")
+    if "value" in given.get("columns", ()):
+        refuse(given, ["value_column"], "beside --columns value=…")
+    if not data:
+        refuse(given, ["data_grid"], "without --data")
+
+
+def _check_files(
+    place: SiteOptions, data: Path | None, data_grid: tuple[int, int] | None, variable: str | None
+) -> None:
+    """Refuses damaged and oversized files, without the seconds that the back end takes to load."""
+    if place.points:
+        check_file_size(place.points, MAX_TABLE_BYTES)
+    if place.observed or data:
+        from keras_pcgan.data.datasets import check_ahead
+        from keras_pcgan.formats.pictures import check_picture_header
+
+        if place.observed:
+            check_ahead(place.observed, place.shape, place.variable)
+        if place.mask:
+            check_picture_header(place.mask)
+        if data:
+            check_ahead(data, data_grid, variable)

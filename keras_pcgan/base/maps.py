@@ -1,0 +1,36 @@
+"""Maps of known pixels, and fields of facies, as the networks see them."""
+
+import numpy as np
+from keras import ops
+
+from keras_pcgan.backend import Tensor
+
+# This stands in for a known value of exactly 0, which would read as unknown.
+ALMOST_ZERO = 1e-6
+
+
+def known(y: Tensor) -> Tensor:
+    """The paper's mask M(y): 1 where y holds a value, else 0."""
+    return ops.abs(ops.sign(y))
+
+
+def constraint_map(values: Tensor, mask: Tensor) -> Tensor:
+    """Returns y for `values` in [−1, 1] that are known where the boolean `mask` is true."""
+    return ops.where(mask, ops.where(ops.equal(values, 0), ALMOST_ZERO, values), 0.0)
+
+
+def by_facies(fields: Tensor, rows: np.ndarray) -> Tensor:
+    """Gives each cell of `fields` [..., C] the row of `rows` [facies, D] for its facies.
+
+    Two facies share one channel, which is positive for the second. With more, each has a channel,
+    and the highest wins.
+    """
+    if fields.shape[-1] == 1:
+        return ops.where(fields > 0, rows[1], rows[0])
+    return ops.take(rows, ops.argmax(fields, axis=-1), axis=0)
+
+
+def facies_signs(fields: Tensor) -> Tensor:
+    """Returns +1 in the channel of each cell's facies, and −1 in the others."""
+    channels = fields.shape[-1]
+    return by_facies(fields, 2 * np.eye(max(channels, 2), dtype=np.float32)[:, -channels:] - 1)

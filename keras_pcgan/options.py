@@ -1,0 +1,194 @@
+"""The options of a command, which are declared once for Python and for the command line.
+
+An option is a parameter with a type, and a line under "Args:" in the docstring. Its value may be
+the text of a flag or a Python object. An array is saved to a file, so that it is read and checked
+exactly as a user's file would be.
+"""
+
+import inspect
+import operator
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from os import PathLike
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
+
+from keras_pcgan.errors import InputError
+
+Result = TypeVar("Result")
+
+# Each of these is a file that must exist. From Python it may be an array or a table, which the
+# named function of `storage.arrays` saves.
+GridFile = Annotated[Path, "save_grid"]
+TrainingFile = Annotated[Path, "save_in_cache"]
+MaskFile = Annotated[Path, "save_mask"]
+TableFile = Annotated[Path, "save_table"]
+# These are passed on as they are: a `Model` or what `load` takes, and what `--codes` takes.
+AnyModel = Annotated[Any, "model"]
+FaciesCodes = Annotated[Any, "codes"]
+
+
+class Option(NamedTuple):
+    """`form` shows how the value is typed after its flag. It is empty for a switch."""
+
+    name: str
+    form: str
+    description: str
+    convert: Callable[[Any], Any]
+    kind: Any
+
+
+def flag_name(option: str) -> str:
+    """`lambda` is a keyword of Python, so that option has another name there."""
+    return "lambda" if option == "constraint_weight" else option
+
+
+def refuse(given: Mapping[str, Any], names: Iterable[str], reason: str) -> None:
+    """Refuses options that were given but would have no effect."""
+    for name in names:
+        if given.get(name) is not None:
+            raise InputError(f"--{flag_name(name)} has no effect {reason}. Leave it out.")
+
+
+def command(
+    *sources: Callable[..., Any], without: Sequence[str] = ()
+) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """Makes a function convert and check its arguments, and leave out those that are None.
+
+    Its `**options` stand for the parameters that the docstrings of `sources` describe, but for
+    those `without`. They are added to its signature and its docstring.
+    """
+
+    def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
+        own = inspect.signature(function)
+        parameters = {k: v for k, v in own.parameters.items() if v.kind != v.VAR_KEYWORD}
+        docstring = inspect.cleandoc(function.__doc__ or "")
+        for source in sources:
+            for name, entry in _entries(source).items():
+                if name not in parameters and name not in without:
+                    found = inspect.signature(source).parameters[name]
+                    parameters[name] = found.replace(kind=found.KEYWORD_ONLY, default=None)
+                    docstring += f"\n    {name}: {entry}"
+        signature = own.replace(parameters=list(parameters.values()))
+
+        @wraps(function)
+        def converting(*args: Any, **kwargs: Any) -> Result:
+            given = signature.bind_partial(*args, **kwargs).arguments
+            with tempfile.TemporaryDirectory() as folder:
+                return function(**_converted(converting, given, Path(folder)))
+
+        converting.__signature__, converting.__doc__ = signature, docstring  # type: ignore[attr-defined]
+        return converting
+
+    return decorate
+
+
+def options_of(function: Callable[..., Any]) -> list[Option]:
+    entries, options = _entries(function), []
+    for name, parameter in inspect.signature(function).parameters.items():
+        kind = parameter.annotation
+        if get_origin(kind) in (Union, UnionType):
+            kind = next(member for member in get_args(kind) if member is not NoneType)
+        form, convert = _FORMS[kind]
+        options.append(Option(name, form, " ".join(entries[name].split()), convert, kind))
+    return options
+
+
+def _entries(source: Callable[..., Any]) -> dict[str, str]:
+    arguments = inspect.cleandoc(source.__doc__ or "").partition("\nArgs:\n")[2]
+    return dict(re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE))
+
+
+def _converted(function: Callable[..., Any], given: dict[str, Any], folder: Path) -> dict[str, Any]:
+    parameters, converted = inspect.signature(function).parameters, {}
+    # What `read_grid` returns brings its own place along, if it is the grid that is meant.
+    placed: Any = given.get("observed" if "observed" in parameters else "data")
+    if hasattr(placed, "grid") and "grid" in parameters and given.get("grid") is None:
+        given["grid"] = placed.grid
+    for name, form, description, convert, kind in options_of(function):
+        if (value := given.get(name)) is None:
+            if parameters[name].default is inspect.Parameter.empty:
+                raise InputError(f"--{name} is required. {description}")
+            continue
+        try:
+            if get_args(kind)[:1] == (Path,) and not isinstance(value, str | PathLike):
+                from keras_pcgan.storage import arrays  # It imports NumPy, which --help must not.
+
+                value = getattr(arrays, get_args(kind)[1])(value, folder / name)
+            if isinstance(value, str) and not value:
+                raise ValueError
+            converted[name] = convert(value)
+        except (FileNotFoundError, InputError) as error:
+            raise InputError(f"--{name}: {error}") from error
+        except (TypeError, ValueError, KeyError) as error:
+            raise InputError(
+                f"--{flag_name(name)} takes {form or 'True or False'}, but got {value!r:.80}. "
+                + description
+            ) from error
+    return converted
+
+
+def _integer(value: Any) -> int:
+    return int(value) if isinstance(value, str) else operator.index(value)
+
+
+def _path(value: Any) -> Path:
+    return Path(value).expanduser()
+
+
+def _existing_path(value: Any) -> Path:
+    if not _path(value).exists():
+        raise FileNotFoundError(f"There is no file or folder {value}.")
+    return _path(value)
+
+
+def _several(convert: Callable[[Any], Any]) -> Callable[[Any], tuple]:
+    def convert_each(value: Any) -> tuple:
+        items = value.split(",") if isinstance(value, str) else value
+        return tuple(map(convert, items if isinstance(items, Iterable) else [items]))
+
+    return convert_each
+
+
+def _pair(convert: Callable[[Any], Any]) -> Callable[[Any], tuple]:
+    def convert_both(value: Any) -> tuple:
+        first, second = re.split("[,xX]", value) if isinstance(value, str) else value
+        return convert(first), convert(second)
+
+    return convert_both
+
+
+def _shape_or_grid(value: Any) -> Any:
+    return value if hasattr(value, "spacing") else _pair(_integer)(value)
+
+
+def _named(convert: Callable[[Any], Any]) -> Callable[[Any], dict]:
+    def convert_values(value: Any) -> dict:
+        if isinstance(value, str):
+            # A column's name may hold a comma, so only a comma before another key separates.
+            value = [item.split("=", 1) for item in re.split(r",(?=\s*\w+\s*=)", value)]
+        return {key.strip().lower(): convert(item) for key, item in dict(value).items()}
+
+    return convert_values
+
+
+_FORMS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
+    bool: ("", {True: True, False: False}.__getitem__),
+    int: ("INTEGER", _integer),
+    float: ("NUMBER", float),
+    str: ("NAME", str),
+    Path: ("DIR", _path),
+    tuple[int, int]: ("NX,NY", _shape_or_grid),
+    tuple[float, float]: ("X,Y", _pair(float)),
+    tuple[int, ...]: ("A,B,...", _several(_integer)),
+    tuple[float, ...]: ("A,B,...", _several(float)),
+    tuple[str, ...]: ("NAME,...", _several(str.lower)),
+    dict[str, str]: ("x=A,y=B,value=C", _named(lambda name: str(name).strip())),
+    dict[str, float]: ("NAME=NUMBER,...", _named(float)),
+    AnyModel: ("PATH", lambda model: model),
+    FaciesCodes: ("sand=1,shale=0", lambda codes: codes),
+    **dict.fromkeys([GridFile, TrainingFile, MaskFile, TableFile], ("PATH", _existing_path)),
+}

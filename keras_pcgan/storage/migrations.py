@@ -1,0 +1,48 @@
+"""Reading what earlier releases stored. Each function returns its input in today's format.
+
+Format 2 has these changes from format 1:
+
+- A run stores its networks' graphs. One that has none gets them from the code when it resumes,
+  so the built-in networks must keep their graphs under the names that format 1 knew.
+- A run's settings hold every choice of its preset, and it lists the settings that flags gave.
+- The models that a run may yet choose are "candidates", where they were "contenders".
+- A model's provenance has the training image's origin, axes and range of brightness.
+"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from keras_pcgan.config import resolve
+
+Fields = dict[str, Any]
+
+
+def upgraded_description(description: Fields) -> Fields:
+    """Takes a model's `pcgan.json`."""
+    if description["format_version"] > 1:
+        return description
+    added = {"origin": None, "axes": "xy", "picture_range": None}
+    return description | {"provenance": added | description["provenance"]}
+
+
+def upgraded_config(config: Fields) -> Fields:
+    """Takes a run's `config.json`. In format 1, these four settings decided all the new ones."""
+    if config["format_version"] > 1:
+        return config
+    stored = config["settings"]
+    names = ("preset", "objective", "dataset", "measurement")
+    implied = resolve({name: stored[name] for name in names})
+    return config | {"settings": asdict(implied) | stored | {"preset": implied.preset}, "given": ()}
+
+
+def upgraded_progress(progress: Fields) -> Fields:
+    """Takes a checkpoint's `progress.json`."""
+    renamed = {"contenders": "candidates", "survey": "validation_plan"}
+    return {renamed.get(name, name): value for name, value in progress.items()}
+
+
+def upgrade_candidates(folder: Path) -> None:
+    """Gives the folder of a run's candidates its present name."""
+    if (old := folder.with_name("contenders")).is_dir() and not folder.exists():
+        old.rename(folder)
