@@ -1,4 +1,4 @@
-"""Where a grid's cells lie. All arithmetic on coordinates is here."""
+"""The position and size of a grid's cells. All arithmetic on coordinates is done here."""
 
 import math
 from dataclasses import dataclass, replace
@@ -21,11 +21,11 @@ class Grid:
 
     Attributes:
         shape: the number of cells.
-        origin: the grid's south-west or bottom corner, not the centre of a cell. By default, 0.
-        spacing: the size of a cell. By default, 1.
+        origin: the grid's south-west or bottom corner, not the centre of a cell. The default is 0.
+        spacing: the size of a cell. The default is 1.
         crs: the coordinate reference system, such as "EPSG:25832".
         axes: "xy" for a map, "xz" or "yz" for a vertical section, and "xyz" for a volume.
-        slab: the origin and the spacing along the axis that a map or a section lacks.
+        slab: the origin and the spacing along the missing third axis, such as z for a map.
     """
 
     shape: tuple[int, ...]
@@ -37,7 +37,7 @@ class Grid:
 
     def __post_init__(self) -> None:
         rank = len(self.shape)
-        # Lists and NumPy's numbers become plain tuples, so that grids compare and print alike.
+        # Lists and NumPy numbers become plain tuples, so that equal grids compare and print equal.
         vars(self).update(
             shape=tuple(map(int, self.shape)),
             origin=tuple(map(float, self.origin)) or (0.0,) * rank,
@@ -55,11 +55,11 @@ class Grid:
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Grid":
-        """The grid of an array [..., C] that does not say where it lies."""
+        """Returns a grid with the default origin and spacing for an array [..., channels]."""
         return cls(values.shape[-2::-1])
 
     def flattened(self) -> "Grid":
-        """Returns a volume that is one cell thick as a map or a section."""
+        """Returns a volume that is one cell thick as a map or a section, and others unchanged."""
         if len(self.shape) == 2 or 1 not in self.shape:
             return self
         flat = max(axis for axis, count in enumerate(self.shape) if count == 1)
@@ -71,7 +71,7 @@ class Grid:
         return Grid(shape, origin, spacing, self.crs, "xyz".replace("xyz"[flat], ""), slab)
 
     def as_volume(self) -> "Grid":
-        """The inverse of `flattened`."""
+        """Returns a map or a section as a volume that is one cell thick."""
         along = zip(self.shape, self.origin, self.spacing, strict=True)
         axes = dict(zip(self.axes, along, strict=True))
         shape, origin, spacing = zip(*(axes.get(a, (1, *self.slab)) for a in "xyz"), strict=True)
@@ -87,12 +87,12 @@ class Grid:
 
     @property
     def stated_origin(self) -> tuple[float, ...] | None:
-        """None for the default, which many files hold whether or not it is true."""
+        """The origin, or None if it is 0, which many programs write when it is unknown."""
         return self.origin if any(self.origin) else None
 
     @property
     def stated_spacing(self) -> tuple[float, ...] | None:
-        """None for the default, which many files hold whether or not it is true."""
+        """The spacing, or None if it is 1, which many programs write when it is unknown."""
         return None if set(self.spacing) == {1} else self.spacing
 
     @property
@@ -120,14 +120,14 @@ class Grid:
         return self.origin + (self._flipped(indices[..., ::-1]) + 0.5) * self.spacing
 
     def cropped(self, box: tuple[slice, ...]) -> "Grid":
-        """The grid of `array[box]`."""
+        """Returns the grid of the cells that `array[box]` keeps."""
         corners = self.centres(np.array([(part.start, part.stop - 1) for part in box]).T)
         origin = corners.min(axis=0) - np.divide(self.spacing, 2)
         shape = tuple(part.stop - part.start for part in reversed(box))
         return replace(self, shape=shape, origin=tuple(origin) if self.stated_origin else ())
 
     def describe(self) -> str:
-        """For instance "4 × 3 cells of 25 × 25 along x and y, from the corner 1000,2000"."""
+        """Returns text such as "4 × 3 cells of 25 × 25 along x and y, from the corner 0,0"."""
         counts, sizes = (listed(numbers, " × ") for numbers in (self.shape, self.spacing))
         # A CRS without an authority's code is a long text, which starts with its name in quotes.
         crs = " in " + self.crs.split('"')[:2][-1] if self.crs else ""
@@ -137,11 +137,11 @@ class Grid:
         )
 
     def _flipped(self, cells: np.ndarray) -> np.ndarray:
-        """Counts cells from the other end along every axis but the first."""
+        """Reverses cell numbers along y and z, since arrays start in the north and at the top."""
         is_first = np.arange(len(self.shape)) == 0
         return np.where(is_first, cells, np.array(self.shape) - 1 - cells)
 
 
 def listed(numbers: tuple[float, ...], separator: str = ",") -> str:
-    """Returns numbers as a flag takes them, with all the digits of a UTM coordinate."""
+    """Joins numbers as a flag takes them, keeping all the digits of a UTM coordinate."""
     return separator.join(f"{number:.12g}" for number in numbers)

@@ -1,1 +1,1 @@
-"""Users' files: training images, tables of wells and realisations. See docs/files.md."""
+"""Reading and writing training images, tables of wells and realisations. See docs/files.md."""

@@ -15,12 +15,12 @@ from keras_pcgan.formats.pictures import open_picture, pixels_of
 from keras_pcgan.formats.raster import Raster, not_2d
 from keras_pcgan.limits import check_grid_size
 
-# These are the formats of pictures that can have a world file, by Pillow's name and GDAL's.
-_PLACEABLE = {"PNG": "PNG", "JPEG": "JPEG", "TIFF": "GTiff"}
+# A world file can give these formats map coordinates. Keys are Pillow's names, values are GDAL's.
+_GDAL_DRIVERS = {"PNG": "PNG", "JPEG": "JPEG", "TIFF": "GTiff"}
 
 
 def read_npy(path: Path, variable: str | None) -> Raster:
-    """Reads [H, W] or [H, W, 3], with any further axes of size 1."""
+    """Reads an array [H, W] or [H, W, 3], which may have further axes of size 1."""
     _refuse_variable(path, variable)
     with decoding(path, "an NPY array of numbers"):
         return as_raster(np.lib.format.open_memmap(path, mode="r"), path)
@@ -74,12 +74,16 @@ def read_picture_grid(path: Path, variable: str | None) -> Raster:
         lossy=image.format in ("JPEG", "MPO") or image.info.get("compression") == "jpeg",
         palette_indices=np.asarray(image) if image.mode == "P" else None,
     )
-    driver = _PLACEABLE.get(image.format or "")
+    driver = _GDAL_DRIVERS.get(image.format or "")
     return gis.with_place(path, driver, raster) if driver else raster
 
 
 def read_tiff(path: Path, variable: str | None) -> Raster:
-    """GDAL reads a TIFF's numbers. It ignores further pages, orientation and most colour models."""
+    """Reads a TIFF with the library that suits its layout.
+
+    GDAL reads most files. It ignores further pages, the orientation tag and most colour models, so
+    tifffile reads stacks of pages, and Pillow reads photographs and rotated pictures.
+    """
     with decoding(path, "a TIFF"), tifffile.TiffFile(path) as file:
         series, page = file.series[0], file.series[0].keyframe
         if sum(x.shape == series.shape and not x.keyframe.is_mask for x in file.series) > 1:
@@ -97,7 +101,7 @@ def read_tiff(path: Path, variable: str | None) -> Raster:
 
 
 def as_raster(array: np.ndarray, source: object) -> Raster:
-    """Takes [H, W] or [H, W, 3], with any further axes of size 1."""
+    """Copies an array [H, W] or [H, W, 3], which may have further axes of size 1."""
     array = array.reshape(_image_shape(source, array.shape))
     if array.dtype.kind not in "biuf":
         raise InputError(f"{source}: expected real numbers, got {array.dtype}. Save it as float32.")
@@ -111,7 +115,7 @@ def _refuse_variable(path: Path, variable: str | None) -> None:
 
 
 def _image_shape(source: object, shape: tuple[int, ...]) -> tuple[int, int, int]:
-    """Returns H, W, C for an array's shape, or refuses it before its values are read."""
+    """Returns (H, W, C) for an array's shape. It needs no values, so it can refuse a file early."""
     sizes = shape if len(shape) == 2 else tuple(size for size in shape if size != 1)
     if len(sizes) < 2:
         raise InputError(

@@ -7,7 +7,7 @@ from pathlib import Path
 from keras_pcgan.errors import InputError
 
 COLOURS = ("red", "green", "blue")
-# The columns that can give a point's height, in the order in which they are preferred.
+# These columns can give a point's height. They are listed in order of preference.
 VERTICALS = ("z", "tvdss", "depth", "elevation")
 
 _QUALIFIER = r"(utm\d*[en]?|loc|location|coords?|coordinates?|pos|position|point|map|well)"
@@ -47,7 +47,7 @@ def role_of(name: str) -> str | None:
 
 
 def has_position(names: Iterable[str]) -> bool:
-    """Whether `names` could be the header of a table of points."""
+    """Returns whether `names` include two coordinates, as the header of a table of points does."""
     roles = {role_of(name) for name in names if name.lstrip("#( ")[:1].isalpha()}
     horizontal = len(roles & {"x", "y"})
     return horizontal + bool(roles.intersection(VERTICALS)) >= 2 or roles >= {"row", "col"}
@@ -64,14 +64,8 @@ def find_role(path: Path, names: Sequence[str], role: str) -> int | None:
     return found[0] if found else None
 
 
-def find_roles(path: Path, names: Sequence[str], roles: Sequence[str]) -> list[int] | None:
-    """Returns the column of each role, or None unless all are there."""
-    found = [index for role in roles if (index := find_role(path, names, role)) is not None]
-    return found if len(found) == len(roles) else None
-
-
 def match_name(names: Sequence[str], wanted: str) -> int | None:
-    """Finds a column by its name in any case, without its unit, by its first word or its number."""
+    """Returns the column with this name (in any case, unit optional), first word or number."""
     folded = wanted.strip().casefold()
     for is_match in (
         lambda name: name == wanted,
@@ -86,7 +80,7 @@ def match_name(names: Sequence[str], wanted: str) -> int | None:
 
 
 def find_named(path: Path, names: Sequence[str], wanted: str, flag: str) -> int:
-    """Returns the column that `flag` names, as `match_name` finds it."""
+    """Returns the column that `match_name` finds, or raises an error that names `flag`."""
     if (index := match_name(names, wanted)) is None:
         raise InputError(
             f"{path}: {flag} {wanted!r} must name exactly one of: "
@@ -96,12 +90,12 @@ def find_named(path: Path, names: Sequence[str], wanted: str, flag: str) -> int:
 
 
 def choose_variables(path: Path, names: Sequence[str], variable: str | None) -> list[int]:
-    """Returns the variable of a grid file to read, or its three colours. `variable` is the flag."""
+    """Returns the column of a grid file to read, or its three colours. `variable` is --variable."""
     if variable is not None:
         return [find_named(path, names, variable, "--variable")]
-    if len(names) == 3 and (colours := find_roles(path, names, COLOURS)):
-        return colours
     roles = list(map(role_of, names))
+    if len(roles) == 3 and set(roles) == set(COLOURS):
+        return [roles.index(colour) for colour in COLOURS]
     measured = [i for i, role in enumerate(roles) if role in (None, "facies", *COLOURS)]
     # In a plain x, y, z file, z is the value.
     left = measured or [i for i, role in enumerate(roles) if role not in ("x", "y")] or [0]
@@ -119,5 +113,5 @@ def list_names(names: Iterable[str]) -> str:
 
 
 def _without_unit(name: str) -> str:
-    """Petrel follows each name with "unit1 scale1"."""
+    """Returns a name in lower case, without a unit such as ", m", "(ft)" or Petrel's " unit1"."""
     return re.split(r"(?<=.)(?:[,(\[]| in | unit\d)", name.casefold(), maxsplit=1)[0].strip()

@@ -1,4 +1,4 @@
-"""One error for a damaged file, whichever library reads it."""
+"""Reporting a damaged file with the same error, whichever library reads it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -30,18 +30,18 @@ from keras_pcgan.formats.text import read_text
 from keras_pcgan.grid import Grid
 from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 
-# The first four bytes of each binary format, and its driver.
+# These map the first four bytes of Surfer's binary grids to their drivers.
 BINARY_DRIVERS = {b"DSBB": "GSBG", b"DSRB": "GS7BG"}
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _ESRI_KEYS = r"ncols|nrows|[xy]ll\w+|cellsize|dx|dy|nodata_value"
-# The header of each text format, by its driver.
+# Each pattern matches the header of a text format. The keys are GDAL's drivers.
 _TEXT_HEADERS = {
     "AAIGrid": re.compile(rf"^((?:{_ESRI_KEYS})[ \t]+\S+\s+){{2,}}", re.I | re.M),
     "GRASSASCIIGrid": re.compile(r"\A((north|south|east|west|rows|cols|null|type): *\S+\s+){6,}"),
     "GSAG": re.compile(r"\ADSAA\s+(\S+\s+){8}"),
     "ZMap": re.compile(r"^@.*GRID.*\n(.*\n){3,8}?@.*\n", re.M),
 }
-# GDAL would round text to float32, and take the nodes in a ZMAP header for the grid's edges.
+# Without these, GDAL rounds text to float32, and takes ZMAP's cell centres for the grid's edges.
 _OPTIONS = {"AAIGRID_DATATYPE": "Float64", "ZMAP_PIXEL_IS_POINT": "YES"}
 _FORMAT_NAMES = {"GTiff": "a TIFF", "AAIGrid": "an Esri ASCII grid", "ZMap": "a ZMAP grid"}
 _SECTION_TAG = "PCGAN_AXES"
@@ -58,7 +58,7 @@ def _gdal() -> Iterator[None]:
 
 @contextmanager
 def _opened(path: Path, driver: str, copy: str | None = None) -> Iterator[DatasetReader]:
-    """Opens `path`, or its `copy` in memory."""
+    """Opens `path` with one driver. If `copy` names a copy in memory, that is opened instead."""
     name = _FORMAT_NAMES.get(driver, f"a grid of GDAL's {driver} format")
     with (
         decoding(path, name),
@@ -71,7 +71,7 @@ def _opened(path: Path, driver: str, copy: str | None = None) -> Iterator[Datase
 
 
 def _refuse_links(path: Path, file: DatasetReader) -> None:
-    """GDAL opens a file's masks and overviews with any driver, so they must be plain TIFFs."""
+    """Refuses masks and overviews that are not plain TIFFs, as GDAL opens them with any driver."""
     beside = [f"{path.name}{suffix}".lower() for suffix in (".msk", ".ovr", ".msk.ovr")]
     for other in path.parent.iterdir():
         if other.name.lower() in beside and first_bytes(other) not in _TIFF_STARTS:
@@ -86,18 +86,18 @@ def first_bytes(path: Path) -> bytes:
 
 
 def read_gis(path: Path, driver: str, variable: str | None) -> Raster:
-    """Reads a binary grid with its scale, its mask and its place. `variable` names a band."""
+    """Reads a binary grid with its scale, its mask and its coordinates. `variable` names a band."""
     with _opened(path, driver) as file:
         return _read(path, file, variable)
 
 
 def find_text_driver(start: str) -> str | None:
-    """Returns the driver for a text file that starts with this text, if it is one of GDAL's."""
+    """Returns GDAL's driver for a text file that begins with `start`, or None if there is none."""
     return next((name for name, header in _TEXT_HEADERS.items() if header.search(start)), None)
 
 
 def read_gis_text(path: Path, driver: str, start: str, variable: str | None) -> Raster:
-    """GDAL gets the decoded text, because it knows no encodings and no titles."""
+    """Reads a text grid. GDAL gets a UTF-8 copy without titles, as it handles nothing else."""
     header = _TEXT_HEADERS[driver].search(start)
     assert header
     if driver == "AAIGrid" and len(sides := re.findall(r"(?i)n[cr]\w+\s+(\d+)", header[0])) == 2:
@@ -119,10 +119,9 @@ def read_gis_text(path: Path, driver: str, start: str, variable: str | None) -> 
 
 
 def _check_values(path: Path, body: str, width: int, height: int) -> None:
-    """GDAL reads a word as 0 and ignores spare values, so a damaged file would pass unnoticed."""
-    numbers = re.split(r"^(?!nan)[a-z]", body, maxsplit=1, flags=re.I | re.M)[
-        0
-    ]  # Notes may follow.
+    """Refuses words and surplus values, which GDAL would silently read as 0 and ignore."""
+    # A line that starts with a letter begins the remarks, which may follow the numbers.
+    numbers = re.split(r"^(?!nan)[a-z]", body, maxsplit=1, flags=re.I | re.M)[0]
     try:
         count = np.fromstring(numbers.replace(",", "."), sep=" ").size
     except ValueError:
@@ -160,7 +159,7 @@ def _read(path: Path, file: DatasetReader, variable: str | None) -> Raster:
 
 
 def with_place(path: Path, driver: str, raster: Raster) -> Raster:
-    """Adds the place that a picture's own tags or its world file give it."""
+    """Adds the map coordinates from a picture's own tags or from its world file."""
     with _opened(path, driver) as file:
         return _placed(path, file, raster)
 
@@ -168,7 +167,7 @@ def with_place(path: Path, driver: str, raster: Raster) -> Raster:
 def _placed(path: Path, file: DatasetReader, raster: Raster) -> Raster:
     """Returns `raster` with its grid, and turned north up if it was stored otherwise."""
     transform = file.transform
-    if transform.is_identity:  # GDAL's answer for a file that does not say where it lies.
+    if transform.is_identity:  # GDAL gives this for a file without map coordinates.
         note = f"{path.name} is placed only by control points, which were not used."
         return replace(raster, notes=(note,)) if file.gcps[0] else raster
     if max(abs(transform.b) * file.height, abs(transform.d) * file.width) > 0.01 * min(file.res):
@@ -206,13 +205,13 @@ def write_geotiff(path: Path, values: np.ndarray, grid: Grid) -> None:
 
 
 def write_esri(path: Path, values: np.ndarray, grid: Grid) -> None:
-    _write(path, "AAIGrid", values, grid, {}, significant_digits=9)  # Enough for any float32.
+    _write(path, "AAIGrid", values, grid, {}, significant_digits=9)  # Nine identify any float32.
     if crs := _map_crs(grid):
         path.with_suffix(".prj").write_text(crs.to_wkt(version="WKT1_ESRI"), encoding="utf-8")
 
 
 def write_place(picture: Path, grid: Grid) -> None:
-    """Writes the file beside a picture that tells GDAL, QGIS and ArcGIS where it lies."""
+    """Writes the .aux.xml file that gives GDAL, QGIS and ArcGIS a picture's map coordinates."""
     from xml.sax.saxutils import escape
 
     system = f"<SRS>{escape(crs.to_wkt())}</SRS>" if (crs := _map_crs(grid)) else ""
@@ -224,7 +223,7 @@ def write_place(picture: Path, grid: Grid) -> None:
 def _write(
     path: Path, driver: str, values: np.ndarray, grid: Grid, tags: dict[str, str], **options: Any
 ) -> None:
-    """The file is made in memory, because GDAL does not always report a full disk."""
+    """Builds the file in memory and then saves it, as GDAL does not always report a full disk."""
     height, width, count = values.shape
     layout = {"width": width, "height": height, "count": count, "dtype": values.dtype}
     place = {"transform": _transform(grid), "crs": _map_crs(grid)}
@@ -241,5 +240,5 @@ def _transform(grid: Grid) -> Affine:
 
 
 def _map_crs(grid: Grid) -> CRS | None:
-    """A section gets none, since a GIS would take its heights for northings."""
+    """Returns the CRS to write. A section has none, as a GIS would read heights as northings."""
     return CRS.from_user_input(grid.crs) if grid.crs and not grid.is_section else None

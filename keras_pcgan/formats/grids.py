@@ -8,8 +8,7 @@ import numpy as np
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats import arrays, gis
-from keras_pcgan.formats.gslib import read_gslib
-from keras_pcgan.formats.gslib_headers import find_header
+from keras_pcgan.formats.gslib import find_header, read_gslib
 from keras_pcgan.formats.matrices import read_matrix
 from keras_pcgan.formats.missing import blank_marks
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES
@@ -23,8 +22,6 @@ from keras_pcgan.formats.text import (
 )
 from keras_pcgan.grid import listed
 from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, check_grid_size
-
-__all__ = ["Raster", "read_grid", "read_raster"]
 
 BINARY_READERS = dict.fromkeys(PICTURE_SUFFIXES, arrays.read_picture_grid) | {
     ".tif": arrays.read_tiff,
@@ -49,19 +46,19 @@ def read_grid(
         path: a file in one of the formats of docs/files.md.
         size: --grid, as NX, NY, for a file that does not give it.
         variable: --variable, for a file that holds several variables, bands or arrays.
-        nodata: --nodata, further marks.
+        nodata: --nodata, further numbers that stand for a missing value.
     """
     raster = read_raster(path, size, variable)
     return replace(raster, values=blank_marks(raster.values, nodata))
 
 
 def read_raster(path: Path, size: tuple[int, int] | None, variable: str | None) -> Raster:
-    """As `read_grid`, but leaves marks as they are, for a caller that knows the model's range."""
+    """Reads like `read_grid`, but keeps marks such as -999 for the caller to judge."""
     raster = _read(path, size, variable)
     if size and raster.open_ended:
-        raster = _ended(raster, size)
+        raster = _padded_to(raster, size)
     check_grid_size(raster.grid.shape[0], raster.grid.shape[1], path)
-    if size and size != raster.grid.shape:
+    if size and tuple(size) != raster.grid.shape:
         raise InputError(
             f"{path} holds {listed(raster.grid.shape, ' × ')} cells. "
             f"Leave out --grid {listed(size)}."
@@ -74,7 +71,8 @@ def _read(path: Path, size: tuple[int, int] | None, variable: str | None) -> Ras
         return reader(path, variable)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         raster = read_matrix(path, only_sheet(path, read_sheets(path)), size, variable, "\t")
-        return replace(raster, open_ended=raster.place is None)  # It stores no empty cells.
+        # A workbook stores no empty cells, so the grid may be larger than what was read.
+        return replace(raster, open_ended=raster.place is None)
     if driver := gis.BINARY_DRIVERS.get(gis.first_bytes(path)):
         return gis.read_gis(path, driver, variable)
     start = read_text(path, MAX_GRID_TEXT_BYTES, _HEADER_BYTES)
@@ -85,7 +83,7 @@ def _read(path: Path, size: tuple[int, int] | None, variable: str | None) -> Ras
     return read_matrix(path, read_text(path, MAX_GRID_TEXT_BYTES), size, variable)
 
 
-def _ended(raster: Raster, size: tuple[int, int]) -> Raster:
+def _padded_to(raster: Raster, size: tuple[int, int]) -> Raster:
     """Adds or drops empty columns and rows at the end to reach `size`, if that loses no value."""
     kept = raster.values[: size[1], : size[0]]
     if np.isfinite(kept).sum() < np.isfinite(raster.values).sum():

@@ -1,4 +1,4 @@
-"""HDF5 can point at any other file on the machine. Such pointers are never followed."""
+"""Reading HDF5 safely. Its links can point at any file on the machine, so none is followed."""
 
 from pathlib import Path
 from typing import IO
@@ -10,6 +10,7 @@ from keras_pcgan.formats.decoding import decoding
 
 
 def own_dataset(file: h5py.File, name: str, source: object) -> h5py.Dataset:
+    """Returns the array `name`, or refuses it if its values are not stored in this file."""
     dataset = file[name] if _is_own(file, name) else None
     if not isinstance(dataset, h5py.Dataset) or dataset.is_virtual or dataset.external:
         raise InputError(
@@ -20,7 +21,7 @@ def own_dataset(file: h5py.File, name: str, source: object) -> h5py.Dataset:
 
 
 def check_weights(weights: Path | IO[bytes], source: Path) -> None:
-    """Refuses weights that are not simply stored in their file, which is how Keras stores them."""
+    """Refuses weights that are linked or compressed. Keras itself writes neither."""
     with decoding(source, "Keras weights"), h5py.File(weights, "r") as file:
         names: list[str] = []
         file.visit_links(names.append)

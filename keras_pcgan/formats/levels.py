@@ -1,7 +1,7 @@
 """Finding the facies in a picture that JPEG or anti-aliasing has blurred.
 
-Inside a body of one facies the picture is nearly flat, and its colour is one of a few. In a
-photograph, the flat places have all colours. Distances are in 8-bit levels.
+Inside a body of one facies the picture is nearly flat, and has one of a few colours, called levels
+here. In a photograph, the flat places have all colours. Distances are on the scale 0 to 255.
 """
 
 import math
@@ -10,16 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-# A 3 × 3 window that spans more than EDGE lies on an edge; one within FLAT is flat.
-EDGE = 40
-FLAT = 12
-PEAK_WIDTH = 3
-MIN_GAP = 16
-MIN_SHARE = 0.001
+EDGE = 40  # A 3 × 3 window whose values differ by more than this lies on an edge.
+FLAT = 12  # A window whose values differ by no more than this is flat.
+PEAK_WIDTH = 3  # A colour this close to a level counts as that level.
+MIN_GAP = 16  # Two levels are at least this far apart.
+MIN_SHARE = 0.001  # A level fills at least this share of the windows.
 MAX_WINDOWS = 100_000
 MAX_CANDIDATES = 1_500
 
-# JPEG keeps luma sharp and smears chroma, so chroma counts for less.
+# This converts RGB to luma and chroma. Chroma is scaled down, because JPEG smears it.
 LUMA_CHROMA = np.array(
     [[0.299, 0.587, 0.114], [-0.067, -0.133, 0.2], [0.2, -0.167, -0.033]], np.float32
 )
@@ -31,11 +30,11 @@ class Levels:
 
     Attributes:
         colours: uint8 [K, C], in rising order.
-        purity: the share of flat places that have one of them. Near 1 for facies.
-        scatter: for the worst level, its pixels' median distance over the gap to the next level.
-            0 for clean facies, and 0.25 for values that are spread evenly.
-        is_grainy: whether hardly any place is exactly flat, or fairly flat at a second level,
-            as in a photograph of bricks and mortar.
+        purity: the share of flat windows that have one of these colours. It is near 1 for facies.
+        scatter: the median distance of pixels from their level, divided by the gap to the next
+            level, for the worst level. It is 0 for clean facies, and 0.25 for evenly spread values.
+        is_grainy: whether almost no window is exactly flat, and almost all flat windows have one
+            level, as in a photograph of bricks and mortar.
     """
 
     colours: np.ndarray
@@ -48,13 +47,13 @@ def find_levels(pixels: np.ndarray) -> Levels | None:
     """Returns the levels of uint8 [H, W, C], or None if there are fewer than two."""
     if min(pixels.shape[:2]) < 3:
         return None
-    windows = _thin_out(sliding_window_view(pixels, (3, 3), axis=(0, 1)))
+    windows = _subsampled(sliding_window_view(pixels, (3, 3), axis=(0, 1)))
     windows = windows.reshape(len(windows), -1, 9).swapaxes(1, 2)
-    spans = np.ptp(_features(windows), axis=1).max(axis=1)
+    spans = np.ptp(_luma_chroma(windows), axis=1).max(axis=1)
     medians, centres = np.sort(windows, axis=1)[:, 4], windows[:, 4]
 
     colours = _peaks(medians[spans <= EDGE], MIN_SHARE * len(windows))
-    if len(colours) < 2:  # A facies of thin lines, such as fractures, is all edge.
+    if len(colours) < 2:  # A facies of thin lines, such as fractures, occurs only in edge windows.
         colours = _peaks(centres, MIN_SHARE * len(windows))
     if len(colours) < 2:
         return None
@@ -76,11 +75,11 @@ def snap(pixels: np.ndarray, colours: np.ndarray) -> np.ndarray:
     A colour is favoured beside pixels that clearly have it. Otherwise a blurred edge between black
     and white would become a rim of the grey facies.
     """
-    features = _features(pixels)
+    converted = _luma_chroma(pixels)
     indices = np.zeros(pixels.shape[:2], np.uint8)
     least = np.full(pixels.shape[:2], np.inf, np.float32)
-    for index, (colour, gap) in enumerate(zip(_features(colours), _gaps(colours), strict=True)):
-        distance = np.linalg.norm(features - colour, axis=-1)
+    for index, (colour, gap) in enumerate(zip(_luma_chroma(colours), _gaps(colours), strict=True)):
+        distance = np.linalg.norm(converted - colour, axis=-1)
         is_beside = _count_around(distance <= gap / 4) >= 2
         cost = np.where(is_beside, distance, distance + gap / 2)
         indices[cost < least] = index
@@ -89,8 +88,8 @@ def snap(pixels: np.ndarray, colours: np.ndarray) -> np.ndarray:
 
 
 def is_mostly_flat(pixels: np.ndarray) -> bool:
-    """Whether a few colours fill much of uint8 [H, W, C], as in a drawing and not a photograph."""
-    counts = np.unique(_thin_out(pixels) // MIN_GAP, axis=0, return_counts=True)[1]
+    """Returns whether a few colours fill most of uint8 [H, W, C], as they do in a drawing."""
+    counts = np.unique(_subsampled(pixels) // MIN_GAP, axis=0, return_counts=True)[1]
     return bool(np.sort(counts)[-4:].sum() > 0.6 * counts.sum())
 
 
@@ -107,7 +106,7 @@ def _peaks(samples: np.ndarray, min_count: float) -> np.ndarray:
     """Returns the colours among [N, C] that are about as common as any within MIN_GAP of them."""
     colours, counts = np.unique(samples, axis=0, return_counts=True)
     colours, counts = _commonest_first(colours, counts)
-    if len(colours) > 256:  # Noise spreads a colour thinly, so the commonest stands for its bin.
+    if len(colours) > 256:  # Noise spreads each level over many colours, so pool them in bins.
         _, first, bins = np.unique(colours // 8, axis=0, return_index=True, return_inverse=True)
         colours, counts = _commonest_first(colours[first], np.bincount(bins, counts))
     colours, counts = colours[:MAX_CANDIDATES], counts[:MAX_CANDIDATES]
@@ -132,18 +131,18 @@ def _count_around(mask: np.ndarray) -> np.ndarray:
     return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]
 
 
-def _thin_out(grid: np.ndarray) -> np.ndarray:
-    """Returns a regular sample of [H, W, ...]. An odd step does not lock on to JPEG's blocks."""
+def _subsampled(grid: np.ndarray) -> np.ndarray:
+    """Returns a regular sample of [H, W, ...]. The step is odd to avoid JPEG's 8 × 8 period."""
     step = math.ceil(math.sqrt(grid.shape[0] * grid.shape[1] / MAX_WINDOWS)) | 1
     return grid[::step, ::step].reshape(-1, *grid.shape[2:])
 
 
-def _features(colours: np.ndarray) -> np.ndarray:
+def _luma_chroma(colours: np.ndarray) -> np.ndarray:
     return colours @ LUMA_CHROMA.T if colours.shape[-1] == 3 else colours.astype(np.float32)
 
 
 def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.abs(_features(first)[:, None] - _features(second)).max(axis=-1)
+    return np.abs(_luma_chroma(first)[:, None] - _luma_chroma(second)).max(axis=-1)
 
 
 def _gaps(colours: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Reading a grid from rows of numbers: a matrix, a single column, or x, y and a value."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -9,15 +9,25 @@ from pathlib import Path
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.columns import has_position
-from keras_pcgan.formats.lattice import arrange_cells
-from keras_pcgan.formats.numbers import find_decimal_mark, is_number, is_word, parse_numbers
+from keras_pcgan.formats.columns import choose_variables, find_role, has_position
 from keras_pcgan.formats.raster import Raster
-from keras_pcgan.formats.text import BLANKS, find_separator, split_rows
+from keras_pcgan.formats.text import (
+    BLANKS,
+    find_decimal_mark,
+    find_separator,
+    is_number,
+    is_word,
+    parse_numbers,
+    split_rows,
+)
+from keras_pcgan.grid import Grid
 from keras_pcgan.limits import check_grid_size
 
-# Fewer numbers than this can be evenly spaced by chance.
+# A row needs this many numbers to be taken for labels, as fewer can be evenly spaced by chance.
 MIN_LABELS = 8
+
+# Rounded coordinates may miss a cell's centre by this share of the cell.
+_TOLERANCE = 0.05
 
 
 def read_matrix(
@@ -27,10 +37,10 @@ def read_matrix(
     variable: str | None,
     separator: str | None = None,
 ) -> Raster:
-    """Reads the numbers after any title. A matrix starts in the north, and a column as in GSLIB."""
+    """Reads the numbers after any title. A matrix starts in the north, a column in the south."""
     lines = ["" if line.startswith("# ") else line for line in text.split("\n")]
     sample = next((line for line in reversed(lines) if re.search(r"\d", line)), lines[0])
-    # In a single column, a comma is a decimal mark.
+    # If the file is a single column, a comma in it is a decimal mark and not a separator.
     is_one_column = size is not None and is_number(sample) and len(lines) >= size[0] * size[1]
     separator = separator or (BLANKS if is_one_column else find_separator(sample))
     width = max((len(fields) for _, fields in split_rows(path, [sample], separator)), default=1)
@@ -121,7 +131,7 @@ def _from_column(path: Path, values: np.ndarray, size: tuple[int, int]) -> Raste
 
 
 def _is_title(fields: list[str], width: int, previous: list[str]) -> bool:
-    """Whether a row is a remark, or the empty row under one. A row of column names is neither."""
+    """Returns whether a row is a title or the empty row under one, and not names or data."""
     filled = [field for field in fields if field.strip()]
     if not filled:
         return any(previous)
@@ -130,14 +140,14 @@ def _is_title(fields: list[str], width: int, previous: list[str]) -> bool:
 
 
 def _are_labels(fields: list[str]) -> bool:
-    """Whether fields count from 0 or 1, as in "0,1,2" and "V1,V2,V3"."""
+    """Returns whether the fields count up from 0 or 1, as in "0,1,2" and "V1,V2,V3"."""
     numbers = [re.sub(r"^[^\W\d]+ ?", "", field.strip()) for field in fields]
     counts = ([str(start + index) for index in range(len(fields))] for start in (0, 1))
     return len(fields) > 2 and numbers in counts
 
 
 def _refuse_bare_labels(path: Path, values: np.ndarray, line: int) -> None:
-    """Refuses a first row or column in even steps that is unlike the rest, as coordinates are."""
+    """Refuses a first row or column that seems to hold coordinates: even steps, unlike the rest."""
     for what, lines in ((f"row (line {line})", values), ("column", values.T)):
         if len(lines) < 2 or lines.shape[1] < 3 or not np.isfinite(lines[1:, 1:]).any():
             continue
@@ -166,3 +176,56 @@ def _not_a_grid(path: Path) -> InputError:
         "fill a grid, or a GSLIB grid (a title, the number of variables, their names, then the "
         "values), and found none of these."
     )
+
+
+def arrange_cells(
+    path: Path, names: Sequence[str], rows: np.ndarray, variable: str | None
+) -> Raster | None:
+    """Arranges rows [N, names] that each give their cell's centre, as in XYZ and Petrel files.
+
+    Returns None unless two of the columns x, y and z vary.
+    """
+    if len(names) < 3:
+        return None
+    chosen = choose_variables(path, names, variable)
+    varying = {
+        axis: rows[:, index]
+        for axis in "xyz"
+        if (index := find_role(path, names, axis)) is not None
+        and index not in chosen
+        and np.ptp(rows[:, index]) != 0
+    }
+    if len(varying) < 2:
+        return None
+    axes = "".join(varying)[:2]  # If all three vary, this is a map of a surface that is not level.
+    centres = np.column_stack([varying[axis] for axis in axes])
+    if not np.isfinite(centres).all():
+        raise InputError(f"{path}: a cell lacks its coordinates. Export the grid again.")
+    shape, origin, spacing = zip(*map(_even_steps, centres.T), strict=True)
+    grid = Grid(shape, origin, spacing, axes=axes)
+    indices = grid.locate(centres)
+    is_regular = (np.abs(grid.centres(indices) - centres) / spacing <= _TOLERANCE).all()
+    if not is_regular or shape[0] * shape[1] > 4 * len(rows):
+        raise InputError(
+            f"{path}: its coordinates do not fill a regular grid along {' and '.join(axes)}. "
+            "Resample a turned or irregular grid, and give scattered wells as --points."
+        )
+    check_grid_size(shape[0], shape[1], path)
+    if len(np.unique(np.ravel_multi_index(indices.T, grid.array_shape))) < len(rows):
+        raise InputError(
+            f"{path}: expected a 2D grid, but several rows lie in one cell, as in a 3D one. "
+            "Save one layer or section of it."
+        )
+    values = np.full((*grid.array_shape, len(chosen)), np.nan)
+    values[*indices.T] = rows[:, chosen]
+    return Raster(values, grid)
+
+
+def _even_steps(centres: np.ndarray) -> tuple[int, float, float]:
+    """Returns the number of cells along one axis, the edge of the first, and their size."""
+    distinct = np.unique(centres)
+    extent = distinct[-1] - distinct[0]
+    gaps = np.diff(distinct)
+    steps = int(np.round(gaps / np.median(gaps)).sum())
+    size = float(f"{extent / steps:.12g}")
+    return steps + 1, distinct[0] - size / 2, size

@@ -1,4 +1,4 @@
-"""Telling data from the marks that stand for a missing value."""
+"""Telling data from marks, which are numbers such as -999 that stand for a missing value."""
 
 from collections.abc import Sequence
 
@@ -18,9 +18,9 @@ HUGE = 1e20
 def find_missing(
     values: np.ndarray, domain: Domain, nodata: Sequence[float], source: object, unit: str
 ) -> tuple[np.ndarray, list[str]]:
-    """Returns which of `values` [N, C] are no data for a model of `domain`, and notes on them.
+    """Returns which of `values` [N, C] to skip for a model of `domain`, and notes for the user.
 
-    `nodata` is the flag of that name. `unit` says what each of the N is, such as "row".
+    `nodata` holds the marks from --nodata. `unit` is "row" or "cell", for use in the notes.
     """
     is_usual = _is_among(values, (*NEGATIVE_MARKS, 99, *POSITIVE_MARKS)) | _is_huge(values)
     is_mark = _is_among(values, nodata) | (is_usual & domain.lacks(values))
@@ -44,7 +44,7 @@ def find_missing(
 def _refuse_other_convention(
     wrong: np.ndarray, kept: np.ndarray, domain: Domain, finding: str
 ) -> None:
-    """Refuses values of the wrong sign that look like data in other units or codes."""
+    """Refuses values of the wrong sign if they seem to be data in other units or codes."""
     are_most = len(wrong) > len(kept) and len(np.unique(wrong)) > 2
     are_a_facies = domain.codes is not None and len(wrong) > 2 and len(np.unique(kept)) < 2
     if are_most or are_a_facies:
@@ -55,7 +55,7 @@ def _refuse_other_convention(
 
 
 def doubtful_value_notes(values: np.ndarray, domain: Domain, unit: str) -> list[str]:
-    """Counts the accepted values [N, C] that are outside the training range, or may be marks."""
+    """Returns notes on values [N, C] that were kept but are out of range, or may be marks."""
     notes = []
     if (outside := domain.lacks(values)).any():
         notes.append(
@@ -90,7 +90,7 @@ def blank_marks(values: np.ndarray, nodata: Sequence[float] = ()) -> np.ndarray:
 
 
 def blank(values: np.ndarray, where: np.ndarray) -> np.ndarray:
-    """Returns `values` with NaN at `where`. Integers become floats only if that is anywhere."""
+    """Returns `values` with NaN at `where`. Integers stay integers if nothing is blanked."""
     return np.where(where, np.nan, values) if where.any() else values
 
 

@@ -24,7 +24,7 @@ def in_model_units(
 ) -> Raster:
     """Returns the file's values as float32, converted as the training data was.
 
-    `trained_range` is what a model of pictures took for black and white, and None for other models.
+    `trained_range` holds the values of black and white in the training pictures, if there were any.
     """
     values, notes = raster.values, raster.notes
     if raster.open_ended:
@@ -50,7 +50,7 @@ def in_model_units(
 
 
 def without_marks(raster: Raster, path: Path, domain: Domain, nodata: Sequence[float]) -> Raster:
-    """Makes each cell unknown that holds a mark, or a value that cannot be data."""
+    """Sets cells to NaN that hold a mark such as -999, or a value that cannot be data."""
     values = raster.values.copy()
     is_filled = ~np.isnan(values).any(axis=-1)
     filled = values[is_filled]
@@ -62,10 +62,10 @@ def without_marks(raster: Raster, path: Path, domain: Domain, nodata: Sequence[f
 
 
 def read_masks(path: Path, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
-    """Returns what a mask may mark as unknown, boolean [H, W, 1], by the word for those pixels.
+    """Returns the possible readings of a mask, each boolean [H, W, 1] and True where unknown.
 
-    White marks them. Programs that keep a mask in the alpha channel disagree on which side is the
-    hole, so such a mask has two readings, the likelier one first.
+    The keys say which pixels are unknown: "white", "transparent" or "opaque". Programs disagree on
+    which side of an alpha channel is the hole, so such a mask has two readings, the likelier first.
     """
     image = open_picture(path)
     if image.size != shape:

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -13,9 +12,9 @@ from keras_pcgan.formats.decoding import decoding
 from keras_pcgan.limits import bad_grid_size, check_grid_size
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
-# Pillow goes by content, and for some other formats it starts a program, such as Ghostscript.
+# Pillow detects formats by content. Others are barred, as some start a program such as Ghostscript.
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
-WHITES = (255, 4095, 65535)  # These suit 8, 12 and 16 bits. Cameras store 12 bits in 16-bit files.
+WHITES = (255, 4095, 65535)  # White has these values at 8, 12 and 16 bits. Cameras often use 12.
 
 
 def read_picture(path: Path) -> np.ndarray:
@@ -37,23 +36,20 @@ def check_picture_header(path: Path) -> None:
 
 @contextmanager
 def _undecoded(path: Path) -> Iterator[Image.Image]:
+    """Opens a picture and checks its size, without decoding its pixels."""
     with (
         decoding(path, "a picture"),
-        # Our own limit is lower than the one that Pillow warns at.
+        # Pillow's warning is needless, because our own limit on the size is lower.
         warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
         # Given a path, Pillow memory-maps a plain TIFF, and garbles it if it is stored turned.
         path.open("rb") as file,
-        _identified(file, path) as image,
     ):
+        try:
+            image = Image.open(file, formats=_FORMATS)
+        except Image.DecompressionBombError as error:
+            raise bad_grid_size("far more", path) from error
         check_grid_size(*image.size, path)
         yield image
-
-
-def _identified(file: IO[bytes], path: Path) -> Image.Image:
-    try:
-        return Image.open(file, formats=_FORMATS)
-    except Image.DecompressionBombError as error:
-        raise bad_grid_size("far more", path) from error
 
 
 def pixels_of(image: Image.Image) -> np.ndarray:

@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import repeat, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,67 +12,79 @@ import numpy as np
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.columns import has_position, list_names, match_name, role_of
-from keras_pcgan.formats.gslib_headers import find_header
-from keras_pcgan.formats.numbers import find_decimal_mark, is_number, parse_number, plain_numbers
+from keras_pcgan.formats.gslib import find_header
 from keras_pcgan.formats.text import (
     BLANKS,
     WORKBOOK_SUFFIXES,
     Line,
     after_line,
+    find_decimal_mark,
     find_separator,
     first_lines,
+    is_number,
     only_sheet,
+    parse_number,
+    plain_numbers,
     read_sheets,
     read_text,
     split_rows,
 )
 from keras_pcgan.limits import MAX_TABLE_BYTES
 
-# These are tried in order, because a name may hold a comma or a blank, but hardly a tab.
+# Separators are tried in this order, because a name may hold a comma or a blank, but rarely a tab.
 SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 SUMMARY_LABELS = ("total", "totals", "sum", "mean", "average")
 
 _PETREL_TYPE = re.compile(r"^(INT|FLOAT|DOUBLE|STRING|BOOL|DATE\w*),", re.IGNORECASE)
-_RMS_ATTRIBUTE = re.compile(r"\s*(?:Discrete|Float|Int|String)\s+(\S+)\s*")
+_RMS_ATTRIBUTE = re.compile(r"(Discrete|Float|Int|String)\s+\S+")
 
 
 @dataclass(frozen=True)
-class Table:
-    """Rows of fields under `names`, with the line of the file that each came from.
+class PointTable:
+    """A table of text fields, with one row for each point.
 
-    Without a header, the names are "1", "2" and so on. `commented_out` counts the skipped lines
-    that start with "#" and hold numbers.
+    Attributes:
+        path: the file that it was read from.
+        names: the names of the columns. Without a header, they are "1", "2" and so on.
+        rows: the fields of every row.
+        line_numbers: the line of the file that each row came from.
+        commented_out: the number of skipped lines that start with "#" and hold numbers.
+        selected: the indices of the rows in use. The methods see only these rows.
     """
 
     path: Path
     names: tuple[str, ...]
     rows: list[list[str]]
     line_numbers: list[int]
-    commented_out: int = 0
+    commented_out: int
+    selected: np.ndarray
+
+    def only(self, kept: np.ndarray) -> "PointTable":
+        """Returns the table with the selection narrowed to the rows where `kept` is True."""
+        return replace(self, selected=self.selected[kept])
+
+    def line(self, row: int) -> int:
+        return self.line_numbers[self.selected[row]]
 
     def where(self, row: int) -> str:
-        """The start of a message about a row."""
-        return f"{self.path}, line {self.line_numbers[row]}"
+        """Returns the file and line of a row, to start an error message."""
+        return f"{self.path}, line {self.line(row)}"
 
     def fields(self, column: int) -> list[str]:
-        return [row[column].strip() for row in self.rows]
+        return [self.rows[row][column] for row in self.selected.tolist()]
 
-    def numbers(self, column: int, expected: str = "a number") -> np.ndarray:
+    def numbers(self, column: int) -> np.ndarray:
         """Returns a column as float64, with NaN where a field is blank or says "NA"."""
-        fields = self.fields(column)
+        fields = [row[column] for row in self.rows]  # Any row may show the decimal mark.
         # Other columns may settle the decimal mark, but must not overrule this column's own.
         mark = find_decimal_mark(fields)
         if mark is None and re.search("[.,]", "".join(fields)):
-            mark = find_decimal_mark(field.strip() for row in self.rows for field in row)
-        if (plain := plain_numbers(fields, mark)) is not None:
-            return plain
-        name = self.names[column]
-        return np.array(
-            [
-                parse_number(field, mark, f"{self.where(row)}, column {name!r}", expected)
-                for row, field in enumerate(fields)
-            ]
-        )
+            mark = find_decimal_mark(field for row in self.rows for field in row)
+        if (numbers := plain_numbers(fields, mark)) is None:
+            name = self.names[column]
+            places = (f"{self.path}, line {line}, column {name!r}" for line in self.line_numbers)
+            numbers = np.array(list(map(parse_number, fields, repeat(mark), places)))
+        return numbers[self.selected]
 
 
 class _Header(NamedTuple):
@@ -80,7 +93,7 @@ class _Header(NamedTuple):
     separator: str
 
 
-def read_table(path: Path, wanted: Sequence[str] = ()) -> Table:
+def read_table(path: Path, wanted: Sequence[str] = ()) -> PointTable:
     """Reads the table whose header names a position, or else the `wanted` columns.
 
     Titles, a row of units, comments and empty rows are skipped.
@@ -104,7 +117,7 @@ def read_table(path: Path, wanted: Sequence[str] = ()) -> Table:
     return _read_rows(path, after_line(text, header.last_line).split("\n"), header)
 
 
-def _read_rows(path: Path, lines: list[str], header: _Header) -> Table:
+def _read_rows(path: Path, lines: list[str], header: _Header) -> PointTable:
     names, first = header.names, header.last_line + 1
     if role_of(names[0]) in ("label", None):  # Wells may be called "# 1" or "#A".
         lines, comment = [re.sub(r"^# +(?=\d)", "#", line) for line in lines], " *#( |$)"
@@ -130,9 +143,9 @@ def _read_rows(path: Path, lines: list[str], header: _Header) -> Table:
                 f"{len(fields)}. Give every row a field for each column, separated as the names "
                 "are, and quote any field that holds the separator."
             )
-        rows.append(fields + [""] * (len(names) - len(fields)))
+        rows.append([field.strip() for field in fields] + [""] * (len(names) - len(fields)))
         line_numbers.append(number)
-    return Table(path, names, rows, line_numbers, commented_out)
+    return PointTable(path, names, rows, line_numbers, commented_out, np.arange(len(rows)))
 
 
 def _listed_header(lines: list[Line]) -> _Header | None:
@@ -142,7 +155,7 @@ def _listed_header(lines: list[Line]) -> _Header | None:
         start, end = texts.index("BEGIN HEADER") + 1, texts.index("END HEADER")
         names = tuple(_PETREL_TYPE.sub("", text) for text in texts[start:end])
         return _Header(names, lines[end].number, BLANKS) if any(names) else None
-    if attributes := list(_leading_matches(_RMS_ATTRIBUTE, texts)):
+    if attributes := [text.split()[1] for text in takewhile(_RMS_ATTRIBUTE.fullmatch, texts)]:
         return _Header(("X", "Y", "TVDSS", *attributes), lines[len(attributes) - 1].number, BLANKS)
     gslib = find_header(lines)
     if gslib and len(gslib.names) > 2:
@@ -150,15 +163,8 @@ def _listed_header(lines: list[Line]) -> _Header | None:
     return None
 
 
-def _leading_matches(pattern: re.Pattern[str], texts: list[str]) -> Iterator[str]:
-    for text in texts:
-        if not (match := pattern.fullmatch(text)):
-            return
-        yield match[1]
-
-
 def _named_header(lines: list[Line], is_header: Callable[..., bool]) -> _Header | None:
-    """A title may mention x and y too, so the last such line before the numbers is the header."""
+    """Finds the last line before the numbers that passes `is_header`, as a title may pass too."""
     found = None
     for line in lines:
         if found and sum(map(is_number, _split_names(line.text, found.separator))) >= 2:
@@ -171,7 +177,7 @@ def _named_header(lines: list[Line], is_header: Callable[..., bool]) -> _Header 
 
 
 def _unknown_header(path: Path, lines: list[Line]) -> _Header:
-    """The rows start at the first line of numbers. The line above names them, if it is as wide."""
+    """Finds the first line of numbers, and takes the line above as names if it is as wide."""
     for above, line in zip([Line(0, ""), *lines], lines, strict=False):
         separator = "\t" if "\t" in line.text else find_separator(line.text)
         fields = _split_names(line.text.rstrip(separator), separator)
@@ -192,7 +198,7 @@ def _unknown_header(path: Path, lines: list[Line]) -> _Header:
 
 
 def _split_names(text: str, separator: str) -> tuple[str, ...]:
-    """Splits a line that may be free text, so its quotes need not balance."""
+    """Splits a line into names. It may be a title, so its quotes need not balance."""
     text = text.lstrip("# ")[: csv.field_size_limit()]
     if separator == BLANKS:  # A unit in brackets belongs to the name before it.
         names = re.findall(r'"[^"]*"|\S+(?:\s+[(\[][^\s()\[\]]*[)\]])?', text)
@@ -202,5 +208,5 @@ def _split_names(text: str, separator: str) -> tuple[str, ...]:
 
 
 def _are_units(fields: list[str]) -> bool:
-    """Whether no field starts with a number, except as in "1/m"."""
+    """Returns whether a row holds units: no field starts with a number, except as in "1/m"."""
     return not any(re.match(r"\W*\d+(?![\d/])", field) for field in fields)

@@ -1,7 +1,7 @@
 """Deciding which columns of a table of wells hold the position, and which the value."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,23 +11,24 @@ from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.formats import columns
 from keras_pcgan.formats.columns import COLOURS, VERTICALS, list_names, role_of
 from keras_pcgan.formats.domain import Domain
-from keras_pcgan.formats.numbers import MISSING_WORDS, is_word
-from keras_pcgan.formats.tables import Table, read_table
+from keras_pcgan.formats.tables import read_table
+from keras_pcgan.formats.text import MISSING_WORDS, is_word
 from keras_pcgan.grid import Grid
 
 _POSITIONS = ("x", "y", *VERTICALS, "row", "col")
+_MEASURED = re.compile(r"\W*\d")
 _DATE = re.compile(r"\d{1,4}([-./ ])(\d\d?|[^\W\d]{3,})\1\d{1,4}([ t].*)?|\d\d?:\d\d.*")
 
 
 @dataclass(frozen=True)
 class Positions:
-    """Where the wells lie.
+    """The positions of the wells.
 
     Attributes:
         points: [N, 2], along the axes of `grid`, or as row and column if `are_indices`.
         grid: the grid that was given, with the axes of a section if the wells lie on one.
-        columns: the columns that were used.
-        notes: sentences for the user on how they were used.
+        columns: the indices of the columns that gave the positions.
+        notes: sentences that tell the user how those columns were read.
     """
 
     points: np.ndarray
@@ -36,39 +37,46 @@ class Positions:
     are_indices: bool = False
     notes: tuple[str, ...] = ()
 
+    @property
+    def axes(self) -> Sequence[str]:
+        return ("row", "col") if self.are_indices else self.grid.axes
 
-@dataclass(frozen=True)
+
 class WellColumns:
-    """A table, and the columns that `--columns` gave a role. The others go by their names."""
+    """Reads a table of wells, and finds the column for each role, such as "x" or "value".
 
-    table: Table
-    chosen: dict[str, int]
+    `given` is --columns, which maps roles to names or numbers. Other roles are found by name.
+    """
 
-    @classmethod
-    def read(cls, path: Path, given: Mapping[str, str]) -> "WellColumns":
+    def __init__(self, path: Path, given: Mapping[str, str]) -> None:
         for role in given:
             look_up(dict.fromkeys((*_POSITIONS, "value", *COLOURS)), role, "key in --columns")
-        table = read_table(path, list(given.values()))
-        if table.names == ("1", "2", "3") and not given:
+        self.table = read_table(path, list(given.values()))
+        self.path, self.names = path, self.table.names
+        if self.names == ("1", "2", "3") and not given:
             given = {"x": "1", "y": "2", "value": "3"}
-        chosen = {
-            role: columns.find_named(path, table.names, name, f"the column for {role},")
+        self.chosen = {
+            role: columns.find_named(path, self.names, name, f"the column for {role},")
             for role, name in given.items()
         }
-        if len(set(chosen.values())) < len(chosen):
+        if len(set(self.chosen.values())) < len(self.chosen):
             raise InputError(f"{path}: --columns gives one column two roles.")
-        return cls(table, chosen)
+        if not columns.has_position([*self.names, *self.chosen]):
+            raise InputError(
+                f"{path}: expected columns called x and y (or Easting and Northing, x and z, or "
+                f"row and col), got {list_names(self.names)}. Say which is which by name or "
+                f"number, for instance with --columns x=1,y=2,value={len(self.names)}."
+            )
 
     def find(self, role: str) -> int | None:
         if role in self.chosen:
             return self.chosen[role]
-        names = ["" if i in self.chosen.values() else name for i, name in self._named()]
-        return columns.find_role(self.table.path, names, role)
+        names = ["" if i in self.chosen.values() else name for i, name in enumerate(self.names)]
+        return columns.find_role(self.path, names, role)
 
     def values(self, domain: Domain, facies_names: Mapping[str, float]) -> list[int]:
-        """Returns the column of values, or those of the colours. It asks rather than guess."""
-        path, names = self.table.path, self.table.names
-        self._require_position()
+        """Returns the column of values, or those of the colours, and refuses to guess."""
+        path, names = self.path, self.names
         if domain.channels == 3:
             colours = [index for role in COLOURS if (index := self.find(role)) is not None]
             if len(colours) < 3 or "value" in self.chosen:
@@ -92,15 +100,13 @@ class WellColumns:
             )
         return candidates[:1]
 
-    def positions(self, grid: Grid, rows: np.ndarray) -> Positions:
-        """Returns the positions of `rows`, with a note on each coordinate that varies unused."""
-        found = self._indices(grid, rows) or self._coordinates(grid, rows)
+    def positions(self, grid: Grid) -> Positions:
+        """Returns the wells' positions, with a note on any coordinate that varies but is unused."""
+        found = self._indices(grid) or self._coordinates(grid)
         unused = [
-            name
-            for index, name in self._named()
-            if role_of(name) in (*_POSITIONS, "interval")
-            and index not in (*found.columns, *self.chosen.values())
-            and self._varies(index, rows)
+            self.names[i]
+            for i, role in self._unclaimed().items()
+            if role in (*_POSITIONS, "interval") and i not in found.columns and self._varies(i)
         ]
         if not unused:
             return found
@@ -110,20 +116,12 @@ class WellColumns:
         )
         return replace(found, notes=(*found.notes, note))
 
-    def _named(self) -> list[tuple[int, str]]:
-        return list(enumerate(self.table.names))
-
-    def _require_position(self) -> None:
-        names = self.table.names
-        if not columns.has_position([*names, *self.chosen]):
-            raise InputError(
-                f"{self.table.path}: expected columns called x and y (or Easting and Northing, x "
-                f"and z, or row and col), got {list_names(names)}. Say which is which by name or "
-                f"number, for instance with --columns x=1,y=2,value={len(names)}."
-            )
+    def _unclaimed(self) -> dict[int, str | None]:
+        """Returns the role that its name suggests for each column that has not been given one."""
+        return {i: role_of(x) for i, x in enumerate(self.names) if i not in self.chosen.values()}
 
     def _value_candidates(self, domain: Domain, facies_names: Mapping[str, float]) -> list[int]:
-        roles = {i: role_of(name) for i, name in self._named() if i not in self.chosen.values()}
+        roles = self._unclaimed()
         filled = {i: _filled(self.table.fields(i)) for i in roles}
         free = [
             index
@@ -133,19 +131,19 @@ class WellColumns:
         ]
         if domain.codes is None:
             # A field such as "<0.5" or "12 ppm" still shows that its column holds measurements.
-            candidates = [i for i in free if not filled[i] or any(map(_is_measured, filled[i]))]
+            candidates = [i for i in free if not filled[i] or any(map(_MEASURED.match, filled[i]))]
         else:
             coded = [i for i in free if any(map(is_word, filled[i] & facies_names.keys()))]
             candidates = coded or [i for i in free if roles[i] == "facies"] or free
         if free:
             return candidates
         # In a table of nothing but x, y and z, z is the value.
-        numeric = [i for i in roles if self.table.names[i] and not all(map(is_word, filled[i]))]
+        numeric = [i for i in roles if self.names[i] and not all(map(is_word, filled[i]))]
         left = [i for i in numeric if roles[i] not in ("x", "y", "row", "col")]
         is_on_map = None not in (self.find("x"), self.find("y"))
         return left if is_on_map and [roles[i] for i in left] in (["z"], ["elevation"]) else []
 
-    def _indices(self, grid: Grid, rows: np.ndarray) -> Positions | None:
+    def _indices(self, grid: Grid) -> Positions | None:
         if self.chosen.keys() & {"x", "y"}:
             return None
         used = [index for role in ("row", "col") if (index := self.find(role)) is not None]
@@ -153,33 +151,33 @@ class WellColumns:
             return None
         if "row" not in self.chosen and None not in (self.find("x"), self.find("y")):
             raise InputError(
-                f"{self.table.path} has both x, y and row, col, which may disagree. Remove one "
+                f"{self.path} has both x, y and row, col, which may disagree. Remove one "
                 "pair, or choose one with --columns."
             )
-        points = np.column_stack([self.table.numbers(index)[rows] for index in used])
+        points = np.column_stack([self.table.numbers(index) for index in used])
         return Positions(points, grid, used, are_indices=True)
 
-    def _coordinates(self, grid: Grid, rows: np.ndarray) -> Positions:
-        """Wells lie on a section if their height varies while x or y does not."""
+    def _coordinates(self, grid: Grid) -> Positions:
+        """Reads map coordinates, or those of a section if the height varies but x or y does not."""
         is_chosen = self.chosen.keys() & {"x", "y"} and self.chosen.keys() & set(VERTICALS)
         axes = [axis for axis in "xy" if axis in self.chosen or not is_chosen]
         used = {axis: index for axis in axes if (index := self.find(axis)) is not None}
-        along = {axis: self.table.numbers(index)[rows] for axis, index in used.items()}
+        along = {axis: self.table.numbers(index) for axis, index in used.items()}
         moving = [axis for axis in along if _span(along[axis]) >= min(grid.spacing)]
         is_map = len(moving) == 2 and not grid.is_section
-        vertical = None if is_map else self._vertical(grid, rows, along)
+        vertical = None if is_map else self._vertical(grid, along)
         if vertical is None:
             if len(used) < 2:
-                raise InputError(f"{self.table.path}: --columns leaves the wells one coordinate.")
+                raise InputError(f"{self.path}: --columns leaves the wells one coordinate.")
             return Positions(np.column_stack([along["x"], along["y"]]), grid, list(used.values()))
         if len(moving) == 2:
             raise InputError(
-                f"{self.table.path}: the model draws a vertical section, but x, y and the height "
+                f"{self.path}: the model draws a vertical section, but x, y and the height "
                 "all vary. Give the distance along the section, and choose it and the height with "
                 "--columns x=NAME,z=NAME."
             )
         axis = (moving or [grid.axes[0] if grid.axes[0] in used else next(iter(used))])[0]
-        heights, sources, meaning = self._heights(vertical, grid, rows)
+        heights, sources, meaning = self._heights(vertical, grid)
         across = along.get("y" if axis == "x" else "x", np.empty(0))[:1]
         slab = (float(across[0]) - 0.5, 1.0) if np.isfinite(across).any() else grid.slab
         note = f"Took the wells for a vertical section along {axis}, with {meaning}."
@@ -190,56 +188,49 @@ class WellColumns:
             notes=(note,),
         )
 
-    def _vertical(self, grid: Grid, rows: np.ndarray, along: dict[str, np.ndarray]) -> str | None:
+    def _vertical(self, grid: Grid, along: dict[str, np.ndarray]) -> str | None:
         """Returns the role of the column that gives heights on a section, if there is one."""
         chosen = [role for role in VERTICALS if role in self.chosen]
         if not chosen and self.chosen.keys() >= {"x", "y"}:
             return None
         for role in chosen or VERTICALS:
             index = self.find(role)
-            if index is not None and (len(along) == 1 or self._varies(index, rows)):
+            if index is not None and (len(along) == 1 or self._varies(index)):
                 return role
-        intervals = [index for index, name in self._named() if role_of(name) == "interval"]
-        if any(self._varies(index, rows) for index in intervals):
+        intervals = [index for index, name in enumerate(self.names) if role_of(name) == "interval"]
+        if any(self._varies(index) for index in intervals):
             raise InputError(
-                f"{self.table.path} holds intervals down a section, which keras-pcgan does not "
+                f"{self.path} holds intervals down a section, which keras-pcgan does not "
                 "read. Give one row for each cell, with its height in a column z."
             )
-        # Wells at one height on a section have a y that is fixed, and a z that is no placeholder.
+        # On a section, wells may all be at one height. Then y is constant, and z is not all 0.
         if grid.is_section and (z := self.find("z")) is not None and not _span(along["y"]):
             return "z" if self.table.numbers(z).any() else None
         return None
 
-    def _heights(self, role: str, grid: Grid, rows: np.ndarray) -> tuple[np.ndarray, list, str]:
+    def _heights(self, role: str, grid: Grid) -> tuple[np.ndarray, list, str]:
         """Returns the heights, the columns that gave them, and those columns' meaning in words."""
         index, collar = self.find(role), self.find("elevation") if role == "depth" else None
         assert index is not None
-        numbers, name = self.table.numbers(index)[rows], repr(self.table.names[index])
+        numbers, name = self.table.numbers(index), repr(self.names[index])
         if role == "tvdss":
             return -numbers, [index], f"{name} as the depth below z = 0"
         if role != "depth":
             return numbers, [index], f"{name} as the height"
         if collar is None:
-            return (
-                grid.bounds[-1][1] - numbers,
-                [index],
-                f"{name} as the depth below the grid's top",
-            )
-        meaning = f"{name} as the depth below {self.table.names[collar]!r}"
-        return self.table.numbers(collar)[rows] - numbers, [index, collar], meaning
+            top = grid.bounds[-1][1]
+            return top - numbers, [index], f"{name} as the depth below the grid's top"
+        meaning = f"{name} as the depth below {self.names[collar]!r}"
+        return self.table.numbers(collar) - numbers, [index, collar], meaning
 
-    def _varies(self, column: int, rows: np.ndarray) -> bool:
-        fields = _filled([self.table.rows[row][column].strip() for row in rows])
+    def _varies(self, column: int) -> bool:
+        fields = _filled(self.table.fields(column))
         return len({re.sub(r"[.,]0*$", "", field) for field in fields}) > 1
 
 
 def _filled(fields: list[str]) -> set[str]:
     """Returns the distinct fields that are not missing, in lower case."""
     return {field.casefold() for field in set(fields)} - MISSING_WORDS
-
-
-def _is_measured(field: str) -> bool:
-    return re.match(r"\W*\d", field) is not None
 
 
 def _span(numbers: np.ndarray) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -37,18 +36,12 @@ def _write_png(path: Path, values: np.ndarray, grid: Grid, domain: Domain) -> No
         gis.write_place(path, grid)
 
 
-class Format(NamedTuple):
-    """A file format for realisations."""
-
-    suffix: str
-    write: Callable[[Path, np.ndarray, Grid, Domain], None]
-
-
-FORMATS = {
-    "gslib": Format(".gslib", _write_gslib),
-    "tiff": Format(".tif", lambda path, values, grid, _: gis.write_geotiff(path, values, grid)),
-    "asc": Format(".asc", lambda path, values, grid, _: gis.write_esri(path, values, grid)),
-    "png": Format(".png", _write_png),
+# Each format has a suffix and a function that writes it.
+FORMATS: dict[str, tuple[str, Callable[[Path, np.ndarray, Grid, Domain], None]]] = {
+    "gslib": (".gslib", _write_gslib),
+    "tiff": (".tif", lambda path, values, grid, _: gis.write_geotiff(path, values, grid)),
+    "asc": (".asc", lambda path, values, grid, _: gis.write_esri(path, values, grid)),
+    "png": (".png", _write_png),
 }
 
 
