@@ -75,7 +75,7 @@ def _refuse_links(path: Path, file: DatasetReader) -> None:
     beside = [f"{path.name}{suffix}".lower() for suffix in (".msk", ".ovr", ".msk.ovr")]
     for other in path.parent.iterdir():
         if other.name.lower() in beside and first_bytes(other) not in _TIFF_STARTS:
-            raise InputError(f"{other} is no TIFF, and could point at other files. Remove it.")
+            raise InputError(f"{other} is not a TIFF, and could point at other files. Remove it.")
     if file.tags(ns="OVERVIEWS"):
         raise InputError(f"{path} points at another file for its overviews. Save it without them.")
 
@@ -149,9 +149,10 @@ def _read(path: Path, file: DatasetReader, variable: str | None) -> Raster:
     scales, offsets = np.take(file.scales, bands), np.take(file.offsets, bands)
     if (scales != 1).any() or offsets.any():
         values = values * scales + offsets
+    # A pixel is missing only if all its bands are, since pure red has two at a no-data value of 0.
+    is_missing = np.logical_and.reduce(np.ma.getmaskarray(stored))
     raster = Raster(
-        # A colour is missing only if all its bands are, since pure red holds a no-data value of 0.
-        blank(values, np.moveaxis(np.ma.getmaskarray(stored).all(axis=0, keepdims=True), 0, -1)),
+        blank(values, is_missing[..., None]),
         is_picture=values.dtype == np.uint8 and ColorInterp.palette not in file.colorinterp,
         lossy="JPEG" in file.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", ""),
     )

@@ -69,14 +69,19 @@ def _geoeas_header(lines: list[Line]) -> Header | None:
 
 
 def _find_grid(titles: list[str], after_count: list[float]) -> Grid | None:
-    if len(titles) >= 4 and titles[-4].strip() == "grid":  # GslibIO.jl: size, origin, spacing.
+    """Reads the size, origin and spacing from the titles, or from after the number of variables.
+
+    The layouts are tried in turn: those of GslibIO.jl, GSLIB's own programs, geone and SGeMS. The
+    table of GSLIB headers in docs/files.md shows each.
+    """
+    if len(titles) >= 4 and titles[-4].strip() == "grid":
         return _grid(*map(_leading_numbers, titles[-3:]))
-    if len(after_count) >= 2:  # GSLIB's programs: size, the first cell's centre, spacing.
+    if len(after_count) >= 2:
         centre, spacing = after_count[3:6], after_count[6:9]
         corner = [at - size / 2 for at, size in zip(centre, spacing, strict=False)]
         return _grid(after_count[:3], corner, spacing)
     title = titles[-1] if titles else ""
-    if len(numbers := _leading_numbers(title)) >= 2:  # geone and MPS tools: size, spacing, origin.
+    if len(numbers := _leading_numbers(title)) >= 2:
         return _grid(numbers[:3], numbers[6:9], numbers[3:6])
     if match := _SGEMS_SIZE.search(title):
         return _grid([float(size) for size in match.groups() if size], [], [])

@@ -52,7 +52,7 @@ def read_matrix(
         raise _not_a_grid(path)
     if width == 1 and size is None:
         raise InputError(f"{path} holds one column of values. Give its size with --grid NX,NY.")
-    if width > 3 and not is_list:  # Counting lines refuses a huge matrix before it is parsed.
+    if width > 3 and not is_list:  # A huge matrix is refused before it is parsed.
         check_grid_size(width - has_row_labels, sum(map(bool, lines[start:])), path)
 
     def rows() -> Iterator[tuple[int, list[str]]]:

@@ -121,7 +121,7 @@ def _read_rows(path: Path, lines: list[str], header: _Header) -> PointTable:
     names, first = header.names, header.last_line + 1
     if role_of(names[0]) in ("label", None):  # Wells may be called "# 1" or "#A".
         lines, comment = [re.sub(r"^# +(?=\d)", "#", line) for line in lines], " *#( |$)"
-    else:  # A spreadsheet's errors, such as #DIV/0!, are no comments.
+    else:  # A spreadsheet's errors, such as #DIV/0!, are not comments.
         comment = " *#(?![A-Z/0]+[!?]|N/A)"
     kept = ["" if re.match(comment, line) else line for line in lines]
     comments = (line for line, left in zip(lines, kept, strict=True) if line != left)

@@ -205,7 +205,8 @@ class WellColumns:
             )
         # On a section, wells may all be at one height. Then y is constant, and z is not all 0.
         if grid.is_section and (z := self.find("z")) is not None and not _span(along["y"]):
-            return "z" if self.table.numbers(z).any() else None
+            every_row = replace(self.table, selected=np.arange(len(self.table.rows)))
+            return "z" if every_row.numbers(z).any() else None
         return None
 
     def _heights(self, role: str, grid: Grid) -> tuple[np.ndarray, list, str]:

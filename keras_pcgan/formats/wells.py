@@ -114,7 +114,7 @@ def _outside_error(table: PointTable, positions: Positions, inside: np.ndarray) 
         along = zip(positions.axes, ranges, strict=True)
         return ", ".join(f"{axis} {listed(ends, ' to ')}" for axis, ends in along)
 
-    points, first = positions.points, inside.argmin()
+    points, first = positions.points, int(inside.argmin())
     bounds, flags = positions.grid.bounds, "--grid, --origin, --cell_size and --columns"
     if positions.are_indices:
         bounds, flags = [(0, count - 1) for count in positions.grid.array_shape], "--grid"
