@@ -1,4 +1,4 @@
-"""Cutting varied patches, so that a network cannot learn a small image by heart."""
+"""Cutting flipped and stretched patches, so that a network cannot memorise a small image."""
 
 from dataclasses import dataclass
 
@@ -12,10 +12,10 @@ _KNOT_SPACING = 32
 
 @dataclass(frozen=True)
 class Augmentation:
-    """Flips that the image's `symmetries` allow, and a smooth `stretch`, in cells.
+    """Flips patches as `symmetries` allow, and shifts rows and columns by about `stretch` cells.
 
-    Rows and columns are stretched separately, so level stays level and a dip keeps its sign.
-    Only `smooth` fields are interpolated, since that would blur the others.
+    The shifts vary smoothly, and each moves a whole row or column, so horizontal beds stay
+    horizontal and a dip keeps its sign. Only `smooth` fields are interpolated; others would blur.
     """
 
     symmetries: Symmetries = NO_SYMMETRIES

@@ -6,15 +6,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 SIDE = 1200
 CHANNEL_COUNT = 31
 MEAN_WIDTH = 10.0
-STEP = 2.0  # Cells between the points of a centre line.
-POINTS = 1024  # Enough to cross the image with a wide margin at both ends.
+STEP = 2.0  # The points of a channel's centre line are this many cells apart.
+POINTS = 1024  # This many points cross the image with a wide margin at both ends.
 SEED = 0
 
 
 def channels_image() -> np.ndarray:
     """Returns uint8 [1200, 1200, 1], always the same: 1 for channels along x, 0 for mud."""
     rng = np.random.default_rng(SEED)
-    # As in a river, it is the heading that swings, which makes rounder bends than a sine wave's.
+    # Varying the heading, as a river does, gives rounder bends than a sine wave has.
     heading = 0.50 * _waves(rng, wavelength=140) + 0.22 * _waves(rng, wavelength=420)
     x = np.cumsum(STEP * np.cos(heading), axis=1)
     y = np.cumsum(STEP * np.sin(heading), axis=1)
@@ -36,10 +36,10 @@ def _waves(rng: np.random.Generator, wavelength: float) -> np.ndarray:
 
 
 def _paint_discs(x: np.ndarray, y: np.ndarray, radius: np.ndarray) -> np.ndarray:
-    """Returns where any disc lies. What leaves at the top comes back at the bottom."""
+    """Returns a mask of the cells inside any disc. The image wraps from top to bottom."""
     sand = np.zeros((SIDE, SIDE), bool)
-    reach = int(radius.max()) + 1
-    offsets = np.arange(-reach, reach + 1)
+    largest = int(radius.max()) + 1
+    offsets = np.arange(-largest, largest + 1)
     rows = y.round().astype(int)[..., None] + offsets
     room = radius[..., None] ** 2 - (rows - y[..., None]) ** 2
     wrapped_rows = rows % SIDE

@@ -12,13 +12,13 @@ Region = tuple[slice, slice]
 UNCHANGED = Augmentation()
 HELD_OUT_SHARE = 0.2
 MIN_SIDE = 16
-# Patches smaller than their region can move about in it.
+# A patch covers at most this share of a small region's side, so that its position can vary.
 _LARGEST_SHARE = 0.75
 
 
 @dataclass(frozen=True)
 class Regions:
-    """Where each split's patches come from. In a small image, `test` is `validation`."""
+    """The part of the image that each split uses. A small image's `test` is its `validation`."""
 
     train: Region
     validation: Region
@@ -28,7 +28,7 @@ class Regions:
 
 
 def plan_regions(height: int, width: int, size: int) -> Regions:
-    """Holds out a strip at the far end of the longer axis, in two halves if patches fit them."""
+    """Holds out a strip at the end of the longer axis, halved into validation and test if large."""
     if min(height, width) < MIN_SIDE or max(height, width) < 2 * MIN_SIDE:
         raise InputError(
             f"A training image needs at least {2 * MIN_SIDE} × {MIN_SIDE} cells, but this one "
@@ -69,5 +69,5 @@ class Patches:
         return self.count
 
     def take(self, indices: np.ndarray, epoch: int = 0) -> np.ndarray:
-        lots = (np.random.default_rng([self.seed, epoch, index]) for index in indices)
-        return np.stack([self.augmentation.cut(self.field, self.shape, rng) for rng in lots])
+        rngs = (np.random.default_rng([self.seed, epoch, index]) for index in indices)
+        return np.stack([self.augmentation.cut(self.field, self.shape, rng) for rng in rngs])

@@ -1,12 +1,12 @@
-"""Which mirrors leave a training image's statistics as they are.
+"""Testing which flips leave a training image's statistics unchanged.
 
-A mirror changes the sign of differences across it. A product of values and differences that changes
-sign under a mirror is therefore a statistic minus its mirrored twin, and averages zero if the image
-is symmetric. Such products are of three kinds, and each kind rules out two of the three symmetries:
+Mirroring an image reverses the sign of its differences across the mirror. So a product of values
+and differences that changes sign under a mirror must average zero if the image has that symmetry.
+The products detect three kinds of asymmetry, and each kind rules out two of the three flips:
 
-    a dip              left-right and up-down
-    a lateral order    left-right and the half turn
-    a vertical order   up-down and the half turn
+    a dip (sloping beds)                         left-right and up-down
+    a lateral order (left differs from right)    left-right and the half turn
+    a vertical order (such as fining upward)     up-down and the half turn
 """
 
 import math
@@ -15,15 +15,14 @@ from dataclasses import dataclass
 import numpy as np
 
 LAGS = (1, 2, 4, 8, 16)
-TILT_LAG = 6  # Long enough to see past the staircase that cells make of a gentle slope.
-BLOCKS = 8  # Along each axis. The scatter between blocks gives the sampling error.
+TILT_LAG = 6  # Over a shorter lag, a gentle slope looks like a staircase of cells.
+BLOCKS = 8  # The image is cut into 8 × 8 blocks, whose scatter gives the sampling error.
 MAX_SAMPLED_VALUES = 100_000
 MIN_SIDE = 48
-NEARLY_LEVEL = 9  # Degrees.
-TILT_BIN = 3  # Degrees.
-DOMINANT_SHARE = 0.12  # Of contours in one bin: 3.6 times what chance would put there.
+NEARLY_LEVEL, TILT_BIN = 9, 3  # These tilts of contours are in degrees.
+DOMINANT_SHARE = 0.12  # A tilt dominates if its bin holds this share, which is 3.6 times chance.
 
-# For n statistics, the sums of their products and of the products' sizes, each [n, blocks].
+# These are the sums of n products and of their absolute values, in each block: both [n, blocks].
 BlockSums = tuple[np.ndarray, np.ndarray]
 
 
@@ -52,8 +51,8 @@ class _Threshold:
     """An asymmetry counts if it is both clear of the noise and large enough to matter.
 
     Attributes:
-        errors: its size in standard errors.
-        effect: |Σ product| / Σ |product|, which is 1 if every cell leans the same way.
+        errors: the least size of the asymmetry, in standard errors.
+        effect: the least |Σ product| / Σ |product|, which is 1 if all cells lean the same way.
     """
 
     errors: float
@@ -68,7 +67,7 @@ class _Threshold:
         return bool((np.abs(sums.sum(axis=1)) > least).any())
 
 
-# A stark order needs less proof: a section may show each of its contacts only once.
+# A strong order needs fewer standard errors, as a section may show each contact only once.
 ORDERS = (_Threshold(errors=3.7, effect=0.1), _Threshold(errors=2.6, effect=0.6))
 DIP = _Threshold(errors=2.6, effect=0.1)
 # Among level bodies, a few oblique ones often lean the same way by chance. Each spans several
@@ -86,7 +85,7 @@ class _Cells:
 
 
 def symmetries(field: np.ndarray) -> Symmetries:
-    """Tests an encoded training image, float32 [H, W, C]. One too small to judge has none."""
+    """Returns the symmetries of an encoded image [H, W, C], or none if it is too small to test."""
     side = min(field.shape[:2])
     if side < MIN_SIDE:
         return Symmetries(False, False, False)
@@ -109,7 +108,7 @@ def _sample(field: np.ndarray, lag: int) -> _Cells:
     rows, columns = (_spread(lag, length - lag, most) for length in (height, width))
 
     def at(down: int, right: int) -> np.ndarray:
-        # [block row, block column, row, column, channel]
+        # The axes of `values` are block row, block column, row, column and channel.
         values = field[rows[:, None, :, None] + down, columns[None, :, None, :] + right]
         return np.ascontiguousarray(np.moveaxis(values, -1, 0)).reshape(channels, BLOCKS**2, -1)
 
@@ -150,18 +149,18 @@ def _has_dip(cells: _Cells, commonest_tilt: int, threshold: _Threshold) -> bool:
         return weight * (here - mirrored)
 
     lean = cells.dx * cells.dy
-    # Steep bends drown a gentle dip in the mean lean, but not in these narrow ranges of tilt.
+    # Steep bends hide a gentle dip in the mean of `lean`, but not in these narrow ranges of tilt.
     narrow = excess_near(1, NEARLY_LEVEL), excess_near(commonest_tilt, TILT_BIN)
     overall = (product.sum(axis=0, keepdims=True) for product in (lean, *narrow))
-    # By channel and by value too, since one facies can dip against another.
+    # Channels and values are tested separately too, since two facies can dip in opposite ways.
     return any(threshold.is_passed(*_sums(each)) for each in (*overall, lean, lean * cells.value))
 
 
 def _has_order(value: np.ndarray, along: np.ndarray, across: np.ndarray) -> bool:
     """Says whether going one way along an axis differs from going back."""
-    sharp_on_one_side = along * along * along  # Fining upward, a trend.
-    curved_on_one_side = along * across * across  # Scours, lobes.
-    lit_on_one_side = sharp_on_one_side * value
+    sharp_on_one_side = along * along * along  # This detects fining upward, or a trend.
+    curved_on_one_side = along * across * across  # This detects scours and lobes.
+    lit_on_one_side = sharp_on_one_side * value  # This detects shadows in a photograph.
     statistics = [_sums(each) for each in (sharp_on_one_side, curved_on_one_side, lit_on_one_side)]
     if len(value) > 1:
         statistics.append(_cross_covariances(value, along))
@@ -173,7 +172,7 @@ def _sums(products: np.ndarray) -> BlockSums:
 
 
 def _cross_covariances(value: np.ndarray, along: np.ndarray) -> BlockSums:
-    """For each pair of channels, how much more the first leads to the second than the reverse."""
+    """Sums, for each pair of channels, how much more the first precedes the second than follows."""
     leads = np.einsum("ibn,jbn->ijb", value, along)
     sizes = np.einsum("ibn,jbn->ijb", np.abs(value), np.abs(along))
     first, second = np.triu_indices(len(value), 1)
