@@ -1,4 +1,4 @@
-"""Measures of samples, on NumPy arrays. They know nothing of models, files or flags."""
+"""Scores and statistics of samples. They take NumPy arrays, and use no model, file or flag."""
 
 from keras_pcgan.metrics.frechet import conditional_fid, frechet_distance
 

@@ -1,19 +1,28 @@
-"""K-fold cross-validation of a model at the user's own wells."""
+"""K-fold cross-validation of a model at the user's own wells.
+
+A hidden well is easy to predict if its close neighbour stays visible. So wells in lines or clusters
+are hidden together, in square blocks.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from scipy import ndimage
 
 from keras_pcgan.metrics.ensemble import Errors, ensemble_errors
-from keras_pcgan.metrics.folds import FOLDS, Folds, split_wells
 
+FOLDS = 5
+FEWEST_BLOCKS = 8
+FAR_ENOUGH = 10.0  # Wells that are this many cells apart are a fair test on any grid.
+
+# This function takes `observed` [H, W, C] and a count, and returns realisations [count, H, W, C].
 Draw = Callable[[np.ndarray, int], np.ndarray]
 
 FEWEST_MEMBERS = 4
 DRAWN_CELLS = 160 * 256 * 256
-WHOLE_GRID_CELLS = 512 * 512  # Networks of a fixed size are smaller, so they are never cropped.
+WHOLE_GRID_CELLS = 512 * 512  # Larger grids are cropped. Networks of a fixed size are all smaller.
 LARGEST_SIDE = 1024
 MARGIN = 32
 SCORED_PER_FOLD = 2000
@@ -21,49 +30,100 @@ BASELINE_WELLS = 256
 
 
 @dataclass(frozen=True)
+class Folds:
+    """The `fold` [P] and the `block` [P] of each well, in the order of `np.nonzero`.
+
+    `hidden_gap` is the median distance in cells from a hidden well to the nearest visible one, and
+    `grid_gap` is that from an unknown cell to the nearest well.
+    """
+
+    fold: np.ndarray
+    block: np.ndarray
+    block_side: int
+    hidden_gap: float
+    grid_gap: float
+
+    @property
+    def block_count(self) -> int:
+        return int(self.block.max()) + 1
+
+    @property
+    def too_easy(self) -> bool:
+        """Whether hidden wells have much closer neighbours than the grid's cells do."""
+        return self.hidden_gap < 0.7 * min(self.grid_gap, FAR_ENOUGH)
+
+
+def split_wells(known: np.ndarray) -> Folds:
+    """Splits the wells of a mask [H, W] into folds. It needs at least FOLDS wells.
+
+    Blocks start as single cells. They double in size until the test is no longer too easy, or
+    until too few blocks would be left.
+    """
+    rows, cols = np.nonzero(known)
+    grid_gap = 1.0 if known.all() else float(np.median(_gaps(known)[~known]))
+    side, block = 1, np.arange(len(rows))
+    while True:
+        fold = np.random.default_rng(0).permutation(block.max() + 1)[block] % FOLDS
+        gaps = np.empty(len(rows))
+        for hidden in fold == np.arange(FOLDS)[:, None]:
+            visible = known.copy()
+            visible[rows[hidden], cols[hidden]] = False
+            gaps[hidden] = _gaps(visible)[rows[hidden], cols[hidden]]
+        folds = Folds(fold, block, side, float(np.median(gaps)), grid_gap)
+        side *= 2
+        _, block = np.unique(rows // side * known.shape[1] + cols // side, return_inverse=True)
+        if not folds.too_easy or block.max() + 1 < FEWEST_BLOCKS:
+            return folds
+
+
+def _gaps(known: np.ndarray) -> np.ndarray:
+    return ndimage.distance_transform_edt(~known)
+
+
+@dataclass(frozen=True)
 class CrossValidation:
-    """Predictions at P hidden wells."""
+    """The model's predictions at P hidden wells, and a baseline's, which ignores position."""
 
     folds: Folds
     block: np.ndarray  # [P]
     truth: np.ndarray  # [P, C]
     members: np.ndarray  # [members, P, C]
     model: Errors
-    baseline: Errors  # Of guessing from the other wells' values, wherever they are.
+    baseline: Errors
 
     @property
     def spread(self) -> float:
-        """The root of expected over actual error: 1 if honest, below 1 if over-confident."""
+        """√(expected error / actual error). It is 1 if calibrated, and less if over-confident."""
         expected, actual = self.model.expected.mean(), self.model.actual.mean()
         return float(np.sqrt(expected / actual)) if actual else 1.0
 
     @property
     def gain(self) -> np.ndarray:
-        """How far the model's score is below the baseline's at each well, as a share of it."""
+        """The baseline's score minus the model's at each well, over the baseline's mean score."""
         return (self.baseline.score - self.model.score) / (self.baseline.score.mean() or 1.0)
 
     @property
     def surprise(self) -> np.ndarray:
-        """The error that the model did not expect at each well, as a share of the baseline's.
+        """The actual minus the expected error at each well, over the baseline's mean error.
 
         Unlike the spread, it is small where dense wells leave little to get wrong.
         """
         return (self.model.actual - self.model.expected) / (self.baseline.actual.mean() or 1.0)
 
     def margin(self, values: np.ndarray) -> float:
-        """Two standard errors of the mean of values [P], with a block as one piece of evidence."""
+        """Returns two standard errors of the mean of `values` [P], with blocks as the units."""
         totals = np.bincount(self.block, values - values.mean())
         blocks = len(np.unique(self.block))
         return float(2 * np.sqrt(np.square(totals).sum() * blocks / (blocks - 1)) / len(values))
 
 
 def known_cells(observed: np.ndarray) -> np.ndarray:
-    """The mask [H, W] of the cells of `observed` [H, W, C] that are known in every channel."""
+    """Returns a mask [H, W] of the cells of `observed` [H, W, C] known in every channel."""
     return ~np.isnan(observed).any(axis=-1)
 
 
 def crop_to_wells(observed: np.ndarray) -> np.ndarray:
-    """Cuts a huge grid [H, W, C] down to the part with the most wells. It needs a well."""
+    """Crops a huge grid [H, W, C] that has at least one well to the part with the most wells."""
     known = known_cells(observed)
     if known.size <= WHOLE_GRID_CELLS:
         return observed
@@ -72,7 +132,7 @@ def crop_to_wells(observed: np.ndarray) -> np.ndarray:
 
 
 def _spans(known: np.ndarray) -> list[slice]:
-    """Overlapping ranges of rows that together cover the wells."""
+    """Returns overlapping ranges of rows that together cover the wells."""
     first, last = np.flatnonzero(known.any(axis=1))[[0, -1]]
     start, stop = max(first - MARGIN, 0), min(last + 1 + MARGIN, len(known))
     side = min(stop - start, LARGEST_SIDE)
@@ -105,8 +165,5 @@ def cross_validate(
 
     wells, ensemble = np.concatenate(scored), np.concatenate(members, axis=1)
     model = ensemble_errors(ensemble, values[wells], categorical)
-    baseline = Errors(
-        np.concatenate([errors.actual for errors in baselines]),
-        np.concatenate([errors.expected for errors in baselines]),
-    )
+    baseline = Errors(*np.concatenate(baselines, axis=1))
     return CrossValidation(folds, folds.block[wells], values[wells], ensemble, model, baseline)

@@ -10,13 +10,11 @@ from functools import partial
 import numpy as np
 from skimage import feature
 
-from keras_pcgan.errors import InputError
-
 _ORIENTATIONS = 9
 
 
 def oriented_gradients(images: np.ndarray) -> np.ndarray:
-    """HOG with each image as one cell: the share of its gradients' magnitude in each direction."""
+    """Sums histograms of oriented gradients (HOG), with each whole image as a single cell."""
     total = np.zeros(_ORIENTATIONS)
     for image in _levels(images):
         total += feature.hog(
@@ -31,7 +29,7 @@ def oriented_gradients(images: np.ndarray) -> np.ndarray:
 
 
 def binary_patterns(images: np.ndarray, radius: int) -> np.ndarray:
-    """Counts of the uniform patterns of 8 `radius` points, over all channels."""
+    """Counts uniform local binary patterns (LBP) of 8 × `radius` points, over all channels."""
     points = 8 * radius
     total = np.zeros(points + 2)
     for image in _levels(images):
@@ -51,15 +49,13 @@ DESCRIPTORS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def chi_squared(p: np.ndarray, q: np.ndarray) -> float:
-    """½ Σ (p − q)² / (p + q), from 0 to 1, after each histogram is scaled to a sum of 1."""
-    if np.shape(p) != np.shape(q):
-        raise InputError(f"Histograms must have the same bins, but have {len(p)} and {len(q)}.")
-    # Flat images have no gradient to count.
+    """Returns ½ Σ (p − q)² / (p + q), from 0 to 1, after scaling each histogram to a sum of 1."""
+    # The histogram of a flat image is all zeros, since it has no gradient to count.
     p, q = (np.divide(histogram, np.sum(histogram) or 1) for histogram in (p, q))
     used = p + q > 0
     return float(np.sum(np.square(p - q)[used] / (p + q)[used]) / 2)
 
 
 def _levels(images: np.ndarray) -> np.ndarray:
-    """256 levels, as real pictures have: a pattern would otherwise count invisible ripples."""
+    """Rounds to 256 levels, as in real pictures, so that invisible ripples form no patterns."""
     return np.rint((np.clip(images, -1, 1) + 1) * 127.5).astype(np.uint8)

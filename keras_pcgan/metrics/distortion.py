@@ -1,6 +1,7 @@
-"""How far an estimate is from the real image, as one value for each image of [n, H, W, C].
+"""PSNR and SSIM between real images and estimates [n, H, W, C], as one value for each image.
 
-Values run from 0 to `peak`, which is one number or one for each image.
+Pixel values run from 0 to `peak`, which is one number or one for each image. Images in [−1, 1] must
+be shifted to start at 0.
 """
 
 import numpy as np
@@ -13,7 +14,7 @@ _WINDOW = 7
 
 
 def psnr(real: np.ndarray, estimate: np.ndarray, peak: ArrayLike) -> np.ndarray:
-    """The peak signal-to-noise ratio in dB. It is infinite for an exact estimate."""
+    """Returns the peak signal-to-noise ratio in dB. It is infinite for an exact estimate."""
     peaks = _checked_peaks(real, estimate, peak)
     error = np.square(np.subtract(real, estimate, dtype=np.float64)).mean(axis=(1, 2, 3))
     with np.errstate(divide="ignore"):
@@ -21,18 +22,16 @@ def psnr(real: np.ndarray, estimate: np.ndarray, peak: ArrayLike) -> np.ndarray:
 
 
 def ssim(real: np.ndarray, estimate: np.ndarray, peak: ArrayLike) -> np.ndarray:
-    """Structural similarity in 7 × 7 windows, as fastMRI takes it. Shift [−1, 1] to start at 0."""
+    """Returns the structural similarity in 7 × 7 windows, as fastMRI computes it."""
     peaks = _checked_peaks(real, estimate, peak)
     height, width = real.shape[1:3]
     if min(height, width) < _WINDOW:
         raise InputError(f"SSIM needs {_WINDOW} pixels a side, but images are {width} × {height}.")
-    return np.array(
-        [
-            structural_similarity(a, b, win_size=_WINDOW, data_range=top, channel_axis=-1)
-            for a, b, top in zip(real, estimate, peaks, strict=True)
-        ],
-        np.float64,
+    scores = (
+        structural_similarity(a, b, win_size=_WINDOW, data_range=top, channel_axis=-1)
+        for a, b, top in zip(real, estimate, peaks, strict=True)
     )
+    return np.fromiter(scores, np.float64)
 
 
 def _checked_peaks(real: np.ndarray, estimate: np.ndarray, peak: ArrayLike) -> np.ndarray:

@@ -1,6 +1,6 @@
-"""How well an ensemble [members, P, C] predicts the true values [P, C] at P points."""
+"""Scoring an ensemble [members, P, C] as a prediction of the true values [P, C] at P points."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,20 +8,22 @@ PROBABILITY_BINS = 5
 
 
 def distance(first: np.ndarray, second: np.ndarray, categorical: bool) -> np.ndarray:
-    """Element by element: whether facies differ, or by how much values do."""
-    return first != second if categorical else np.abs(first - second)
+    """Returns, element by element, whether facies differ, or the absolute difference of values."""
+    if categorical:
+        return first != second
+    # Unsigned integers, such as the pixels of a picture, would wrap round below 0.
+    return np.abs(np.subtract(first, second, dtype=np.result_type(first, second, np.float32)))
 
 
-@dataclass(frozen=True)
-class Errors:
-    """Mean distances at each point, [P]. They are equal on average if the ensemble is honest."""
+class Errors(NamedTuple):
+    """Two errors [P] at each point, which are equal on average if the ensemble is calibrated."""
 
-    actual: np.ndarray  # Between a member and the truth.
-    expected: np.ndarray  # Between two different members.
+    actual: np.ndarray  # This is the mean distance between a member and the truth.
+    expected: np.ndarray  # This is the mean distance between two different members.
 
     @property
     def score(self) -> np.ndarray:
-        """The Brier score (facies) or CRPS that an endless ensemble would get. Lower is better.
+        """The Brier score (facies) or CRPS that an infinite ensemble would get. Lower is better.
 
         The Brier score is half the sum over facies of (probability − outcome)², from 0 to 1.
         """
@@ -29,7 +31,7 @@ class Errors:
 
 
 def ensemble_errors(members: np.ndarray, truth: np.ndarray, categorical: bool) -> Errors:
-    """Needs two members or more. Members [members, 1, C] predict the same at every point."""
+    """Scores two or more members. Members [members, 1, C] predict one value for all points."""
     count = len(members)
     actual = distance(members, truth, categorical).mean(axis=(0, 2), dtype=np.float64)
     between = sum(
@@ -39,9 +41,8 @@ def ensemble_errors(members: np.ndarray, truth: np.ndarray, categorical: bool) -
     return Errors(actual, np.broadcast_to(between / (count - 1), actual.shape))
 
 
-@dataclass(frozen=True)
-class Reliability:
-    """One entry for each bin of predicted probability that is not empty."""
+class Reliability(NamedTuple):
+    """A reliability diagram, with one entry for each bin of probability that holds any cases."""
 
     predicted: np.ndarray
     observed: np.ndarray
@@ -49,12 +50,12 @@ class Reliability:
 
 
 def reliability(votes: np.ndarray, happened: np.ndarray, members: int) -> Reliability:
-    """How often events happened, by the share of `members` that voted for them. Both are [E]."""
+    """Returns how often events `happened` [E], by how many members predicted them (`votes`)."""
     return _bin(votes / members, happened, np.ones(len(votes)))
 
 
 def ideal_reliability(votes: np.ndarray, members: int) -> Reliability:
-    """The curve of an honest ensemble, found by letting each member in turn play the truth.
+    """Returns the curve of a calibrated ensemble, by taking each member in turn as the truth.
 
     It is flatter than the diagonal, because a few members give noisy probabilities.
     """
@@ -71,10 +72,10 @@ def _bin(probability: np.ndarray, happened: np.ndarray, weight: np.ndarray) -> R
 
 
 def interval_coverage(members: np.ndarray, truth: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """The share of true values inside the central interval of each probability in `levels`.
+    """Returns the share of true values inside the central interval of each probability in `levels`.
 
-    It goes by the truth's rank among the members, with ties shared out, so an honest ensemble
-    of any size gives `levels` back.
+    It uses the truth's rank among the members, and shares out ties, so a calibrated ensemble of any
+    size gives `levels` back.
     """
     ranks = len(members) + 1
     low = (members < truth).sum(axis=0).reshape(-1, 1) / ranks

@@ -1,4 +1,7 @@
-"""Fréchet distances between Gaussians fitted to embeddings: FID (Eq. 15) and conditional FID."""
+"""Fréchet distances between Gaussians fitted to embeddings of images.
+
+FID is Eq. 15 of the pixel-wise conditioned GAN paper. Conditional FID (CFID) is the rcGAN paper's.
+"""
 
 from typing import Self
 
@@ -21,15 +24,12 @@ class Moments:
         self._scatter = np.zeros((size, size))
 
     @classmethod
-    def of(cls, embeddings: ArrayLike) -> Self:
-        rows = _checked(embeddings, "embeddings")
+    def of(cls, embeddings: ArrayLike, name: str = "embeddings") -> Self:
+        """Returns the moments of [n, D]. `name` is what an error calls the embeddings."""
+        rows = _checked(embeddings, name)
         moments = cls(rows.shape[1])
         moments.add(rows)
         return moments
-
-    @property
-    def size(self) -> int:
-        return len(self.mean)
 
     @property
     def covariance(self) -> np.ndarray:
@@ -38,10 +38,10 @@ class Moments:
         return self._scatter / (self.count - 1)
 
     def add(self, embeddings: ArrayLike) -> None:
-        """Takes in [n, D]. Each batch is centred first, so a large mean costs no precision."""
+        """Adds a batch [n, D]. It is centred first, so a large mean costs no precision."""
         rows = _checked(embeddings, "embeddings")
-        if rows.shape[1] != self.size:
-            raise InputError(f"Expected embeddings of {self.size} features, got {rows.shape[1]}.")
+        if rows.shape[1] != (size := len(self.mean)):
+            raise InputError(f"Expected embeddings of {size} features, got {rows.shape[1]}.")
         if len(rows) == 0:
             return
         mean = rows.mean(axis=0)
@@ -53,7 +53,7 @@ class Moments:
         self.count += len(rows)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """All that `from_arrays` needs, in the form that `np.savez` takes."""
+        """Returns the state as arrays that `np.savez` can store and `from_arrays` can restore."""
         return {"count": np.array(self.count), "mean": self.mean, "scatter": self._scatter}
 
     @classmethod
@@ -66,45 +66,37 @@ class Moments:
 
 
 def samples_needed(size: int) -> int:
-    """The fewest images for an FID on `size` features. With fewer, a covariance is singular."""
+    """Returns the fewest images for an FID on `size` features. Fewer give a singular covariance."""
     return size + 1
 
 
 def cases_needed(size: int) -> int:
-    """The fewest cases for a CFID on `size` features.
+    """Returns the fewest cases for a CFID on `size` features.
 
-    On N cases a perfect sampler scores about 2.5 size / N of what a collapsed one does. From this
-    many on that is a tenth or less, and the best score goes to a spread within 5% of the true one.
+    On N cases, sampling error gives a perfect sampler about 2.5 × size / N times the CFID of one
+    that has collapsed to the mean. With this many cases, that ratio is a tenth or less, and the
+    sampler with the best CFID has a spread within 5% of the true one.
     """
     return _CASES_PER_FEATURE * size
 
 
 def frechet_between(a: Moments, b: Moments) -> float:
-    """‖μa − μb‖² + tr[Ca + Cb − 2 (Ca Cb)^½]."""
-    if a.size != b.size:
-        raise InputError(f"Both sets must have the same features, but have {a.size} and {b.size}.")
+    """Returns ‖μa − μb‖² + tr[Ca + Cb − 2 (Ca Cb)^½], for the means μ and the covariances C."""
+    if (size := len(a.mean)) != len(b.mean):
+        raise InputError(f"Both sets need the same features, but have {size} and {len(b.mean)}.")
     return float(np.square(a.mean - b.mean).sum() + _bures(a.covariance, b.covariance))
 
 
 def frechet_distance(real: ArrayLike, generated: ArrayLike) -> float:
-    """The FID between embeddings [N, D] and [M, D]. See `samples_needed` before reporting it."""
-    return frechet_between(
-        Moments.of(_checked(real, "real")), Moments.of(_checked(generated, "generated"))
-    )
-
-
-def conditional_between(joint: Moments) -> float:
-    """The CFID, from the moments of rows [real, generated, measured] in three equal parts."""
-    if joint.size % 3:
-        raise InputError(f"Expected three embeddings side by side, but got {joint.size} features.")
-    return _conditional(joint, joint.size // 3)
+    """Returns the FID between embeddings [N, D] and [M, D]. Both N and M should exceed D."""
+    return frechet_between(Moments.of(real, "real"), Moments.of(generated, "generated"))
 
 
 def conditional_fid(real: ArrayLike, generated: ArrayLike, measured: ArrayLike) -> float:
-    """The Fréchet distance between x and x̂ given y, averaged over y.
+    """Returns the CFID: the Fréchet distance between real and generated x given y, averaged over y.
 
-    Row i of `real` [N, D], `generated` [N, D] and `measured` [N, E] is one case. Small sets favour
-    collapsed samplers: see `cases_needed` before reporting it.
+    Row i of `real` [N, D], `generated` [N, D] and `measured` [N, E] embeds one case. A small N
+    favours samplers that have collapsed, so N should be at least `cases_needed(D)`.
     """
     x, y = _checked(real, "real"), _checked(measured, "measured")
     drawn = _checked(generated, "generated")
@@ -113,14 +105,19 @@ def conditional_fid(real: ArrayLike, generated: ArrayLike, measured: ArrayLike) 
             "real, generated and measured must have the shapes [N, D], [N, D] and [N, E], with one "
             f"row for each case, but have {list(x.shape)}, {list(drawn.shape)} and {list(y.shape)}."
         )
-    return _conditional(Moments.of(np.hstack([x, drawn, y])), x.shape[1])
+    return conditional_between(Moments.of(np.hstack([x, drawn, y])), x.shape[1])
 
 
-def _conditional(joint: Moments, size: int) -> float:
+def conditional_between(joint: Moments, size: int | None = None) -> float:
+    """Returns the CFID from the moments of rows that join real, generated and measured embeddings.
+
+    The first two parts have `size` features each. By default all three parts are equally long.
+    """
+    size = size or len(joint.mean) // 3
     x, drawn, y = slice(size), slice(size, 2 * size), slice(2 * size, None)
     covariance = joint.covariance
     variances, axes = _principal_axes(covariance[y, y])
-    # Covariances with the whitened y: each is C·y Cyy^-½.
+    # These are the covariances of x and of the samples with y, once y is whitened by Cyy^-½.
     x_by_y, drawn_by_y = (covariance[part, y] @ axes / np.sqrt(variances) for part in (x, drawn))
     return float(
         np.square(joint.mean[x] - joint.mean[drawn]).sum()
@@ -133,14 +130,14 @@ def _conditional(joint: Moments, size: int) -> float:
 
 
 def _bures(a: np.ndarray, b: np.ndarray) -> float:
-    """tr[A + B − 2 (A^½ B A^½)^½], whose last trace is the nuclear norm of A^½ B^½."""
+    """Returns tr[A + B − 2 (A^½ B A^½)^½]. The last term is the nuclear norm of A^½ B^½."""
     root_a, root_b = (axes * np.sqrt(variances) for variances, axes in map(_principal_axes, (a, b)))
     overlap = np.linalg.svdvals(root_a.T @ root_b).sum()
     return max(0.0, np.square(root_a).sum() + np.square(root_b).sum() - 2 * overlap)
 
 
 def _principal_axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The variances [r] that are not negligible, and their axes [D, r]."""
+    """Returns the variances [r] that are not negligible, and their axes [D, r]."""
     variances, axes = np.linalg.eigh(covariance)
     kept = variances > _NEGLIGIBLE_VARIANCE * np.abs(variances).max()
     return variances[kept], axes[:, kept]

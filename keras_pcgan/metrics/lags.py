@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-# Cells join through their sides, and never across the fields of a stack.
+# Cells are connected through their sides, and never from one field of a stack to the next.
 SIDES = np.pad(ndimage.generate_binary_structure(2, 1)[None], ((1, 1), (0, 0), (0, 0)))
 
 
 def choose_lags(length: int, count: int = 16) -> np.ndarray:
-    """Up to `count` lags from 0 to half of `length` cells, closer together near 0."""
+    """Returns up to `count` lags from 0 to half of `length` cells, closer together near 0."""
     return np.unique(np.ceil(np.linspace(0, 1, count) ** 1.7 * (length // 2)).astype(int))
 
 
 def variogram(fields: np.ndarray, axis: int, lags: np.ndarray) -> np.ndarray:
-    """Half the mean squared difference between cells a lag apart, as [N, lags].
+    """Returns half the mean squared difference between cells a lag apart, as [N, lags].
 
     `fields` is [N, H, W], of floats or boolean indicators. `axis` is 1 for y and 2 for x.
     """
@@ -31,7 +31,7 @@ def label_bodies(indicators: np.ndarray) -> np.ndarray:
 
 
 def connectivity(bodies: np.ndarray, axis: int, lags: np.ndarray) -> np.ndarray:
-    """The probability that two cells a lag apart lie in one body, as [N, lags].
+    """Returns the probability that two cells a lag apart lie in one body, as [N, lags].
 
     `bodies` comes from `label_bodies`. At lag 0 this is the proportion of the facies.
     """
@@ -46,5 +46,5 @@ def _pairs(fields: np.ndarray, axis: int, lags: np.ndarray) -> Iterator[tuple[np
 
 
 def _share(flags: np.ndarray) -> np.ndarray:
-    # Counting has a fast path only when it is given no axis.
+    # np.count_nonzero is fast only when it is given no axis, so each field is counted alone.
     return np.array([np.count_nonzero(field) / field.size for field in flags])

@@ -8,8 +8,9 @@ PERCENTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 
 
 def format_code(code: float) -> str:
-    """Spells a facies code as a person would: 0, 255, -1, 2.5."""
-    return np.format_float_positional(np.float32(code + 0.0), trim="-")  # + 0.0 unsigns -0.
+    """Returns a facies code as a person would write it, such as 0, 255, -1 or 2.5."""
+    # Adding 0.0 turns -0 into 0.
+    return np.format_float_positional(np.float32(code + 0.0), trim="-")
 
 
 def probability_key(code: float) -> str:
@@ -23,13 +24,11 @@ def summary_maps(samples: np.ndarray, codes: tuple[float, ...] | None) -> dict[s
     `p50` and `p90`, where P10 is the 10th percentile: the low value.
     """
     block = samples.reshape(len(samples), -1)
-    maps = _distribution(block) if codes is None else _probabilities(block, codes)
+    if codes is None:
+        maps = _distribution(block)
+    else:
+        maps = ((probability_key(x), (block == np.float32(x)).mean(axis=0)) for x in codes)
     return {key: values.astype(np.float32).reshape(samples.shape[1:]) for key, values in maps}
-
-
-def _probabilities(block: np.ndarray, codes: tuple[float, ...]) -> Iterator[tuple[str, np.ndarray]]:
-    for code in codes:
-        yield probability_key(code), (block == np.float32(code)).mean(axis=0)
 
 
 def _distribution(block: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

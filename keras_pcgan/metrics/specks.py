@@ -1,4 +1,4 @@
-"""Whether a generator meets its constraints by pasting them in as specks."""
+"""Measuring whether a generator matches the known pixels by pasting them in as lone specks."""
 
 import numpy as np
 
@@ -7,8 +7,8 @@ def stand_out(images: np.ndarray, known: np.ndarray) -> tuple[float, int]:
     """Sums |difference| over the pairs of one known and one unknown pixel that share a side.
 
     `images` is [n, H, W, C] and `known` is boolean [n, H, W]. Channels are averaged. Returns the
-    sum and the number of pairs, so that batches add up. Specks make their ratio larger than it is
-    on real images.
+    sum and the number of pairs, so that batches add up. With specks, their mean exceeds real
+    images'.
     """
     total, count = 0.0, 0
     for axis in (1, 2):

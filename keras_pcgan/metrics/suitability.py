@@ -1,11 +1,17 @@
-"""Whether a model suits a site's wells, and if not, whether it or its training data is at fault."""
+"""Testing whether a model suits a site's wells and, if not, whether its training data does."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from keras_pcgan.metrics.cross_validation import CrossValidation, Draw, cross_validate, known_cells
-from keras_pcgan.metrics.folds import FEWEST_BLOCKS, FOLDS
+from keras_pcgan.metrics.cross_validation import (
+    FEWEST_BLOCKS,
+    FOLDS,
+    CrossValidation,
+    Draw,
+    cross_validate,
+    known_cells,
+)
 from keras_pcgan.metrics.well_statistics import Comparison, Ensemble, Grade
 
 FEWEST_WELLS = 2 * FOLDS
@@ -17,20 +23,24 @@ DRAWN_CELLS = 192 * 256 * 256
 TRAINING_SITES = 128
 SCORED_TRAINING_SITES = 3
 SURPRISE_TOLERANCE = 0.15
-# The model is at fault if it does as badly on this share of sites cut from its training data.
-OFTEN = 0.3
+# The model is at fault if it does as badly on this share of the sites cut from its training data.
+AT_FAULT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """Tests go by the names in `Comparison.grades`, and "score" for the cross-validation."""
+    """The results of all tests at the wells.
+
+    Tests are named as in `Comparison.grades`, and "score" is the cross-validation. `model_faults`
+    names those for which the model is to blame, and is None if the training data was not given.
+    """
 
     well_count: int
-    free_count: int  # The number of realisations drawn without wells.
-    comparison: Comparison  # Of the wells, as its only site.
+    unconditional_count: int  # This is the number of realisations drawn without wells.
+    comparison: Comparison  # The wells are its only site.
     cross_validation: CrossValidation
     grades: dict[float | str, Grade]
-    model_faults: set[float | str] | None  # None if there was no training data to tell by.
+    model_faults: set[float | str] | None
 
     @property
     def suspects(self) -> list[float | str]:
@@ -39,11 +49,11 @@ class Assessment:
         return sorted(names, key=lambda name: -self.grades[name])
 
     def rejects(self, names: list[float | str]) -> bool:
-        """Whether one of these suspects failed, or the direction and an amount are both in doubt.
+        """Returns whether one of these suspects failed, or they include direction and a statistic.
 
-        Those two are nearly independent, so together they are as rare as one failure.
+        Those two tests are nearly independent, so a doubt in both is as rare as one failure.
         """
-        both = "direction" in names and any(name in self.comparison.amounts for name in names)
+        both = "direction" in names and any(name in self.comparison.statistics for name in names)
         return both or any(self.grades[name] == Grade.FAILED for name in names)
 
 
@@ -54,9 +64,10 @@ def assess(
     training: np.ndarray | None,
     most_draws: int,
 ) -> Assessment:
-    """Tests the wells in `observed` [H, W, C], at least FEWEST_WELLS, against the model `draw`.
+    """Tests the wells in `observed` [H, W, C] against the model that `draw` samples from.
 
-    `training` is a stack [M, h, w, C], and `most_draws` limits the cross-validation.
+    It needs at least FEWEST_WELLS wells. `training` is the training data [M, h, w, C], and
+    `most_draws` limits the number of realisations for the cross-validation.
     """
     every_cell = np.argwhere(known_cells(observed))
     cells = np.random.default_rng(0).permutation(every_cell)[:MOST_WELLS]
@@ -73,7 +84,7 @@ def assess(
         sites = cut_wells(training, cells, TRAINING_SITES).mean(axis=-1)
         of_sites, by_sites = model.compare(sites), Ensemble(sites, cells, codes).compare(wells)
         for name, grade in grades.items():
-            is_usual = np.mean(of_sites.grades[name] >= grade) >= OFTEN
+            is_usual = np.mean(of_sites.grades[name] >= grade) >= AT_FAULT_SHARE
             if grade and is_usual and by_sites.grades[name] == Grade.PASSED:
                 faults.add(name)
 
@@ -84,7 +95,7 @@ def assess(
         for site in cut_wells(training, every_cell, SCORED_TRAINING_SITES):
             control[tuple(every_cell.T)] = site
             controls.append(grade_score(cross_validate(control, draw, 40, codes is not None)))
-        if np.mean(np.array(controls) >= grades["score"]) >= OFTEN:
+        if np.mean(np.array(controls) >= grades["score"]) >= AT_FAULT_SHARE:
             faults.add("score")
     known_faults = None if training is None else faults
     return Assessment(len(every_cell), len(model.values), comparison, result, grades, known_faults)
@@ -95,9 +106,9 @@ def can_be_scored(result: CrossValidation) -> bool:
 
 
 def grade_score(result: CrossValidation) -> Grade:
-    """Fails a model that is much too sure, or worse than the baseline, by three standard errors.
+    """Fails a model that is over-confident, or worse than the baseline, by three standard errors.
 
-    Two standard errors are a doubt.
+    Two standard errors make the result doubtful.
     """
     if not can_be_scored(result):
         return Grade.PASSED
@@ -109,10 +120,10 @@ def grade_score(result: CrossValidation) -> Grade:
 
 
 def cut_wells(training: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
-    """Values [count, P, C] in the pattern of `cells` [P, 2], from training data [M, h, w, C].
+    """Returns values [count, P, C] of training data [M, h, w, C] in the pattern of `cells` [P, 2].
 
     The pattern is laid anywhere on a single image, and wraps round its edges, so that an image no
-    larger than the site serves too. The pictures of a collection are read in place.
+    larger than the site serves too. On a collection of pictures, the pattern is not shifted.
     """
     rng = np.random.default_rng(0)
     size = training.shape[1:3]

@@ -19,7 +19,7 @@ class Stack(Protocol):
 
 
 def spread_places(images: Stack, shape: Shape, count: int) -> np.ndarray:
-    """Up to `count` distinct places (image, top, left) of windows in images [M, H, W, C].
+    """Returns up to `count` distinct places (image, top, left) of windows in images [M, H, W, C].
 
     The places are random but repeatable. No image is used twice before all have been used.
     """
@@ -30,7 +30,7 @@ def spread_places(images: Stack, shape: Shape, count: int) -> np.ndarray:
 
 
 def cut(images: Stack, places: np.ndarray, shape: Shape) -> np.ndarray:
-    """The windows [P, h, w, C] at places [P, 3] of images [M, H, W, C]."""
+    """Returns the windows [P, h, w, C] at places [P, 3] of images [M, H, W, C]."""
     height, width = shape
     return np.stack([images[i, top : top + height, left : left + width] for i, top, left in places])
 
@@ -40,6 +40,6 @@ def spread_windows(images: Stack, shape: Shape, count: int) -> np.ndarray:
 
 
 def common_shape(largest_side: int, *stacks: Stack) -> Shape:
-    """The largest window that fits each of the stacks [M, H, W, C]."""
+    """Returns the largest window, up to `largest_side`, that fits each of the stacks."""
     height, width = (min(largest_side, *(x.shape[axis] for x in stacks)) for axis in (1, 2))
     return height, width

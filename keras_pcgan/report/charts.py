@@ -16,12 +16,12 @@ from keras_pcgan.report.page import Picture
 GENERATED = "#d1541e"
 REAL = "#27496d"
 BAND = (5, 95)
-# Sizes in inches that give one size of type in galleries of one, two and four columns.
+# These sizes, in inches, make the text equally large in galleries of one, two and four columns.
 WIDE, HALF, QUARTER = (10.0, 2.7), (5.0, 3.1), (2.7, 2.2)
 
 
 def style() -> AbstractContextManager[None]:
-    """Figures must be both built and saved inside this."""
+    """Returns a context that sets the page's style. Figures must be built and saved inside it."""
     return matplotlib.rc_context(
         {
             "text.parse_math": False,
@@ -29,7 +29,7 @@ def style() -> AbstractContextManager[None]:
             "font.size": 9,
             "axes.edgecolor": "#8994a0",
             "axes.titlesize": 10,
-            "axes.titley": 1.0,  # A fixed place saves measuring every tick label.
+            "axes.titley": 1.0,  # With a fixed title, Matplotlib skips measuring the ticks.
             "axes.formatter.useoffset": False,
             "xtick.color": "#5c6875",
             "ytick.color": "#5c6875",
@@ -40,10 +40,10 @@ def style() -> AbstractContextManager[None]:
 
 
 def new_chart(x_label: str, y_label: str, size: tuple[float, float]) -> Axes:
-    """Axes in a figure of their own, of `size` inches."""
+    """Returns axes in a new figure of `size` inches."""
     width, height = size
     figure = Figure(size)
-    # Fixed margins: a layout engine would double the time that a report takes.
+    # The margins are fixed, because a layout engine would double the time that a report takes.
     axes = figure.add_axes((0.8 / width, 0.45 / height, 1 - 1.0 / width, 1 - 0.62 / height))
     axes.spines[["top", "right"]].set_visible(False)
     axes.locator_params(axis="x", nbins=int(1.3 * width))
@@ -56,7 +56,7 @@ def new_chart(x_label: str, y_label: str, size: tuple[float, float]) -> Axes:
 
 
 def log_scale(axes: Axes, name: Literal["x", "y"]) -> None:
-    """With plain labels, since the style leaves Matplotlib's formulas unparsed."""
+    """Makes an axis logarithmic, with plain labels, as the style turns Matplotlib's maths off."""
     axes.set(**{f"{name}scale": "log"})
     axis = axes.xaxis if name == "x" else axes.yaxis
     low, high = axis.get_view_interval()
@@ -72,7 +72,7 @@ def chart_picture(axes: Axes, caption: str) -> Picture:
 
 
 def plot_curves(axes: Axes, x: np.ndarray, generated: np.ndarray, real: np.ndarray | None) -> None:
-    """Draws the mean and the band of each set of curves [N, len(x)]."""
+    """Draws each set of curves [N, len(x)] as a line at its mean and a band over its middle 90%."""
     for curves, colour, dashes in (real, REAL, "--"), (generated, GENERATED, "-"):
         if curves is not None:
             low, high = np.percentile(curves, BAND, axis=0)

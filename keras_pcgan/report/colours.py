@@ -11,7 +11,7 @@ from keras_pcgan.metrics.maps import format_code
 from keras_pcgan.report.page import Key
 
 UNKNOWN = (226, 230, 235)
-# Shale and sand first, then ten hues far apart, then twenty shades.
+# The first two colours suit shale and sand. Ten distinct hues follow, and then twenty shades.
 FACIES_COLOURS = (
     *("#3b5675", "#f2c94c", "#c8452f", "#5db36b", "#9fd8ef", "#8e4fb0"),
     *("#f08c2e", "#f5b5cf", "#6b4226", "#12908e", "#1b1b1f", "#a9a9a2"),
@@ -20,7 +20,7 @@ FACIES_COLOURS = (
 
 
 def facies_index(values: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
-    """The place of each value in `codes`, as uint8."""
+    """Returns the index of each value in `codes`, as uint8."""
     index = np.zeros(values.shape, np.uint8)
     for place, code in enumerate(codes[1:], 1):
         index += (values == np.float32(code)) * np.uint8(place)
@@ -33,13 +33,13 @@ def facies_legend(codes: tuple[float, ...]) -> list[Key]:
 
 @dataclass(frozen=True)
 class Palette:
-    """Colours facies by their `codes`, quantities by a `scale`, and otherwise 0–255 pictures."""
+    """Colours facies if it has `codes`, a quantity if it has a `scale`, and else 0–255 pixels."""
 
     codes: tuple[float, ...] | None = None
     scale: ScalarMappable | None = None
 
     def paint(self, values: np.ndarray) -> np.ndarray:
-        """Values [..., C], NaN where unknown, as uint8 [..., 3]."""
+        """Returns the colours, uint8 [..., 3], of values [..., C] that are NaN where unknown."""
         if self.codes is not None:
             table = np.rint(to_rgba_array(FACIES_COLOURS)[:, :3] * 255).astype(np.uint8)
             rgb = table[facies_index(values[..., 0], self.codes)]
@@ -53,7 +53,7 @@ class Palette:
 
 
 def widened(low: float, high: float) -> tuple[float, float]:
-    """The range itself, or one that starts there if the field is constant."""
+    """Returns the range unchanged, or widened upward if a constant field has left it empty."""
     return low, (high if high > low else low + (abs(low) or 1))
 
 

@@ -1,4 +1,4 @@
-"""A self-contained page of panels. Every string in it is shown as text."""
+"""Writing a self-contained HTML page of panels. Every string is escaped, and shown as text."""
 
 import base64
 import io
@@ -19,7 +19,7 @@ class Picture:
     content: bytes
     caption: str
     media_type: str = "image/png"
-    aspect: float | None = None  # Height over width of raw cells, which are scaled up crisply.
+    aspect: float | None = None  # Given this height over width, pixels are enlarged without blur.
 
     @property
     def uri(self) -> str:
@@ -37,7 +37,7 @@ class Gallery:
 
 @dataclass(frozen=True)
 class ReportTable:
-    """Each row starts with its label."""
+    """A table of text. Each row starts with its label."""
 
     title: str
     header: Sequence[str]
@@ -58,14 +58,14 @@ class Verdict:
     tone: Literal["good", "unsure", "bad"]
     headline: str
     reason: str
-    figures: dict[str, Any] = field(default_factory=dict)  # What it rests on, ready for JSON.
+    figures: dict[str, Any] = field(default_factory=dict)  # These numbers go into summary.json.
 
 
 @dataclass(frozen=True)
 class Panel:
     title: str
     text: str
-    verdict: Verdict | None = None  # Repeated at the top of the page.
+    verdict: Verdict | None = None  # Its headline is repeated at the top of the page.
     legend: Sequence[Key] = ()
     galleries: Sequence[Gallery] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
@@ -85,14 +85,14 @@ def counted(count: int, noun: str) -> str:
 
 
 def figure(value: float | None) -> str:
-    """Four significant digits, or a dash for a number that is missing."""
+    """Formats a number with four significant digits, or as a dash if it is missing."""
     if value is None:
         return "–"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def as_text(table: ReportTable) -> list[str]:
-    """The header and the rows in aligned columns, for a terminal."""
+    """Returns the header and the rows as lines with aligned columns, for a terminal."""
     lines = [table.header, *table.rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return ["  ".join(map(str.rjust, line, widths)) for line in lines]
@@ -110,4 +110,4 @@ def write_page(
     )
     page = templates.get_template("page.html")
     html = page.render(title=title, facts=facts, notes=notes, panels=panels)
-    path.write_text(html, encoding="utf-8", errors="replace")  # File names need not be Unicode.
+    path.write_text(html, encoding="utf-8", errors="replace")  # A file name may be bad Unicode.

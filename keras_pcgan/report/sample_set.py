@@ -1,4 +1,4 @@
-"""What the report on a set of realisations is made from."""
+"""The input of the report on a set of realisations."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,21 +15,21 @@ from keras_pcgan.report.sheets import first_thinned
 
 @dataclass(frozen=True)
 class SampleSet:
-    """Realisations and their context. Arrays are in the user's units, with row 0 at the north."""
+    """Realisations and their context. Arrays are in the user's units, with row 0 in the north."""
 
     title: str
     samples: Stack  # [N, H, W, C]
-    observed: np.ndarray  # [H, W, C], NaN where unknown.
+    observed: np.ndarray  # [H, W, C], NaN where unknown
     domain: Domain
-    maps: dict[str, np.ndarray]  # From `summary_maps`; may be `thinned`.
+    maps: dict[str, np.ndarray]  # These come from `summary_maps`, and may be `thinned`.
     grid: Grid
-    facts: dict[str, str]  # Rows of the table at the top.
+    facts: dict[str, str]  # These are the rows of the table at the top of the page.
     notes: tuple[str, ...]
-    training: np.ndarray | None  # float32 [M, h, w, C]. A training image has M = 1.
-    mirrors: tuple[bool, bool]  # Whether training mirrored left-right, and up-down.
-    draw: Draw  # (observed, count) -> fresh realisations. Huge grids are passed cropped.
-    has_holes: bool = False  # Whether all but some holes is known, and not just wells.
-    is_averaged: bool = False  # Whether each of the samples is a mean of several.
+    training: np.ndarray | None  # It is [M, h, w, C], with M = 1 for a training image.
+    mirrors: tuple[bool, bool]  # They say whether training mirrored left-right, and up-down.
+    draw: Draw  # It draws fresh realisations for the tests, on a cropped grid if that is huge.
+    has_holes: bool = False  # It is True for inpainting, where most cells are known.
+    is_averaged: bool = False  # It is True if each sample is the mean of several.
 
     @property
     def codes(self) -> tuple[float, ...] | None:
@@ -41,7 +41,7 @@ class SampleSet:
 
     @property
     def is_comparable(self) -> bool:
-        """Whether statistics would describe the model, and not known pixels or averaging."""
+        """Whether the samples' statistics reflect the model, and not known pixels or averaging."""
         return not (self.has_holes or self.is_averaged)
 
     @property
@@ -67,12 +67,10 @@ class SampleSet:
 
     @cached_property
     def value_range(self) -> tuple[float, float]:
-        """Where nearly all values lie. A few extreme ones would wash the colours out."""
+        """The range of 99% of the values. The extremes are left out, as they would fade colours."""
         if self.domain.is_picture:
             return 0, 255
-        stacks: list[Stack] = [
-            stack for stack in (self.samples, self.training) if stack is not None
-        ]
+        stacks: list[Stack] = [x for x in (self.samples, self.training) if x is not None]
         values = np.concatenate([np.ravel(first_thinned(stack, 16, 128)) for stack in stacks])
         low, high = np.percentile(values, (0.5, 99.5))
         return widened(float(low), float(high))

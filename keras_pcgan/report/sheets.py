@@ -1,7 +1,6 @@
-"""Grids drawn as maps: north up, with axes in map units."""
+"""Drawing grids as maps on one sheet: north up, with axes in map units."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,25 +15,21 @@ from keras_pcgan.report.page import encode_png
 
 SHOWN_SIDE = 1000
 DPI = 130
-# In inches.
+# These margins, gaps and widths are in inches.
 LEFT, RIGHT, TOP, BOTTOM, GAP, LEGEND_ROW = 0.85, 0.35, 0.35, 0.32, 0.3, 0.22
 COLOUR_BAR, LABEL = 0.7, 0.2
 
-
-@dataclass(frozen=True)
-class Wells:
-    x: np.ndarray
-    y: np.ndarray
-    colours: np.ndarray | None  # uint8 [P, 3]; None draws plain dots.
+# Markers are the coordinates [P, 2] of wells and their colours, uint8 [P, 3] or None for dots.
+Markers = tuple[np.ndarray, np.ndarray | None]
 
 
 def thinned(images: np.ndarray, side: int = SHOWN_SIDE) -> np.ndarray:
-    """A view of images [..., H, W, C] with at most `side` evenly spaced cells along each axis."""
+    """Returns a view of images [..., H, W, C] with at most `side` evenly spaced cells a side."""
     return images[..., *_evenly(images.shape, side), :]
 
 
 def first_thinned(images: Stack, count: int, side: int = SHOWN_SIDE) -> list[np.ndarray]:
-    """The first `count` images, `thinned`. No more of them is read."""
+    """Returns the first `count` images, `thinned`, without reading the rest of the stack."""
     return [images[i, *_evenly(images.shape, side)] for i in range(min(count, len(images)))]
 
 
@@ -44,7 +39,7 @@ def _evenly(shape: tuple[int, ...], side: int) -> tuple[slice, slice]:
 
 
 def shown_aspect(shape: tuple[int, ...], grid: Grid) -> float:
-    """Height over width of [H, W, ...] cells: true to scale, unless that would leave a sliver."""
+    """Returns the height over width to draw [H, W, ...] cells at: true to scale, within limits."""
     dx, dy = grid.spacing
     return float(np.clip(shape[0] * dy / (shape[1] * dx), 0.2, 2.5))
 
@@ -53,11 +48,11 @@ def draw_sheet(
     images: Mapping[str, np.ndarray],
     grid: Grid,
     palette: Palette,
-    wells: Wells | None,
+    wells: Markers | None,
     side: float,
     columns: int = 1,
 ) -> bytes:
-    """A PNG of images [H, W, C] under their titles, each at most `side` inches either way."""
+    """Returns a PNG of images [H, W, C] under their titles, each at most `side` inches a side."""
     aspect = shown_aspect(grid.array_shape, grid)
     width, height = side / max(aspect, 1), side * min(aspect, 1)
     columns = min(columns, len(images))
@@ -104,24 +99,18 @@ def draw_sheet(
     return encode_png(np.asarray(canvas.buffer_rgba())[..., :3])
 
 
-def _draw_grid(axes: Axes, rgb: np.ndarray, grid: Grid, wells: Wells | None, area: float) -> None:
+def _draw_grid(axes: Axes, rgb: np.ndarray, grid: Grid, wells: Markers | None, area: float) -> None:
     (west, east), (south, north) = grid.bounds
-    axes.imshow(
-        rgb,
-        extent=(west, east, south, north),
-        origin="upper",
-        aspect="auto",
-        interpolation="nearest",
-    )
-    axes.ticklabel_format(style="plain")  # UTM coordinates in full.
+    extent = west, east, south, north
+    axes.imshow(rgb, extent=extent, origin="upper", aspect="auto", interpolation="nearest")
+    axes.ticklabel_format(style="plain")  # This prints UTM coordinates in full.
     if wells is None:
         return
-    size = np.clip(250 * area / len(wells.x), 7, 30)
-    layers: list[tuple[float, str | np.ndarray]]
-    if wells.colours is None:
-        layers = [(0.7, "black"), (0.3, "white")]
-    else:
-        layers = [(1.7, "black"), (1.2, "white"), (0.7, wells.colours / 255)]
-    # Rims go underneath, so that wells in a line merge into one readable log.
+    points, colours = wells
+    size = np.clip(250 * area / len(points), 7, 30)
+    layers: list[tuple[float, str | np.ndarray]] = [(0.7, "black"), (0.3, "white")]
+    if colours is not None:
+        layers = [(1.7, "black"), (1.2, "white"), (0.7, colours / 255)]
+    # All rims are drawn before any centre, so that wells in a line merge into one readable log.
     for scale, colour in layers:
-        axes.scatter(wells.x, wells.y, scale * size, colour, linewidths=0)
+        axes.scatter(points[:, 0], points[:, 1], scale * size, colour, linewidths=0)

@@ -1,8 +1,8 @@
-"""The report on a sweep: Figure 4, and the tables behind it."""
+"""The report on a sweep over λ: the pixel-wise conditioned GAN paper's Figure 4, and tables."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -21,7 +21,7 @@ _BASELINES = {"gan": ("#8994a0", ":", "^"), "cgan": (REAL, "--", "s")}
 def write_report(
     folder: Path, name: str, conditions: Row, medians: Sequence[Row], runs: Sequence[Row]
 ) -> None:
-    """Writes `report.html` and the figure. `conditions` is empty if no run has finished."""
+    """Writes `report.html` and the figure. `conditions` holds a finished run's metrics, if any."""
     with style():
         _trade_off(medians, runs).savefig(folder / FIGURE, dpi=150)
     figure_panel = Panel(
@@ -65,11 +65,11 @@ def _trade_off(medians: Sequence[Row], runs: Sequence[Row]) -> Figure:
     scored = [row for row in medians if row["finished"]]
     quality = "fid" if all(row["fid"] is not None for row in scored) else "hog"
     sheet = Figure((12, 3.7), layout="constrained")
-    errors, looks, both = sheet.subplots(1, 3)
-    for axes, score in (errors, "mse"), (looks, quality):
+    errors, realism, both = sheet.subplots(1, 3)
+    for axes, score in (errors, "mse"), (realism, quality):
         _against_weight(axes, score, scored, runs)
     _against_each_other(both, quality, scored)
-    for axes in errors, looks, both:
+    for axes in errors, realism, both:
         axes.spines[["top", "right"]].set_visible(False)
     if scored:
         sheet.legend(
@@ -93,9 +93,8 @@ def _against_weight(axes: Axes, score: str, medians: Sequence[Row], runs: Sequen
     elif any(weights):
         axes.set_xscale("symlog", linthresh=min(filter(None, weights)))
     axes.set_xticks(weights, [f"{weight:g}" for weight in weights])
-    axes.set(xlabel="λ", ylabel=label(score))
-    if _is_positive([*medians, *single], score):
-        log_scale(axes, "y")
+    axes.set_xlabel("λ")
+    _label_axis(axes, "y", score, [*medians, *single])
 
 
 def _against_each_other(axes: Axes, quality: str, medians: Sequence[Row]) -> None:
@@ -108,16 +107,16 @@ def _against_each_other(axes: Axes, quality: str, medians: Sequence[Row]) -> Non
             axes.plot(*point, marker, color=colour)
         axes.annotate(_name(row), point, (6, 4), textcoords="offset points")
     axes.margins(0.15)
-    axes.set(xlabel=label(quality), ylabel=label("mse"))
-    if _is_positive(medians, quality):
-        log_scale(axes, "x")
-    if _is_positive(medians, "mse"):
-        log_scale(axes, "y")
+    _label_axis(axes, "x", quality, medians)
+    _label_axis(axes, "y", "mse", medians)
+
+
+def _label_axis(axes: Axes, name: Literal["x", "y"], score: str, rows: Sequence[Row]) -> None:
+    """Names an axis after `score`, and makes it logarithmic if that is positive in every row."""
+    axes.set(**{f"{name}label": label(score)})
+    if rows and all(row[score] for row in rows):
+        log_scale(axes, name)
 
 
 def _columns(rows: Sequence[Row], *names: str) -> list[list[float]]:
     return [[row[name] for row in rows] for name in names]
-
-
-def _is_positive(rows: Sequence[Row], score: str) -> bool:
-    return bool(rows) and all(row[score] for row in rows)

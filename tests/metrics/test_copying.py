@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from keras_pcgan.metrics import patch_search
-from keras_pcgan.metrics.copying import check_copying
-from keras_pcgan.metrics.patch_search import PatchSearch
+from keras_pcgan.metrics import copying
+from keras_pcgan.metrics.copying import PatchSearch, check_copying
 from keras_pcgan.metrics.windows import cut, spread_places
 
 UNMIRRORED = (False, False)
@@ -17,7 +16,7 @@ def blobs(seed, count=1, side=120):
 
 @pytest.mark.parametrize("positions", [10**6, 1000])
 def test_a_copy_is_found_even_between_strides(positions, monkeypatch):
-    monkeypatch.setattr(patch_search, "MOST_POSITIONS", positions)
+    monkeypatch.setattr(copying, "MOST_POSITIONS", positions)
     image = blobs(0)
     patches = cut(image, spread_places(image, (30, 30), 10), (30, 30))
     matches = PatchSearch(image, 30, UNMIRRORED, categorical=True).match(patches)
@@ -35,7 +34,7 @@ def test_a_mirrored_copy_is_found_only_along_the_mirrored_axis(axis, mirrors):
 
 @pytest.mark.parametrize("positions", [10**6, 300])
 def test_a_training_patch_never_matches_a_place_that_it_overlaps(positions, monkeypatch):
-    monkeypatch.setattr(patch_search, "MOST_POSITIONS", positions)
+    monkeypatch.setattr(copying, "MOST_POSITIONS", positions)
     image = np.arange(3600, dtype=np.float32).reshape(1, 60, 60, 1)
     homes = spread_places(image, (12, 12), 20)
     matches = PatchSearch(image, 12, (True, True), False).match(cut(image, homes, (12, 12)), homes)

@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from keras_pcgan.metrics.cross_validation import crop_to_wells, cross_validate
-from keras_pcgan.metrics.folds import FOLDS, split_wells
+from keras_pcgan.metrics.cross_validation import FOLDS, crop_to_wells, cross_validate, split_wells
 
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=20)))

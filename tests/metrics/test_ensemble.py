@@ -23,7 +23,7 @@ def test_scores_match_closed_forms_at_any_ensemble_size(members):
 
 
 @pytest.mark.parametrize("rounding", [np.asarray, np.sign])
-def test_an_honest_ensemble_covers_its_levels_even_with_ties(rounding):
+def test_a_calibrated_ensemble_covers_its_levels_even_with_ties(rounding):
     values = rounding(np.random.default_rng(0).normal(size=(5, POINTS, 1)))
     levels = np.array([0.1, 0.3, 0.6])
     np.testing.assert_allclose(interval_coverage(values[1:], values[0], levels), levels, atol=0.01)
@@ -37,7 +37,7 @@ def test_reliability_counts_outcomes_by_bin():
     assert curve.cases.tolist() == [4, 2]
 
 
-def test_an_honest_ensemble_follows_the_ideal_curve_and_not_the_diagonal():
+def test_a_calibrated_ensemble_follows_the_ideal_curve_and_not_the_diagonal():
     rng = np.random.default_rng(0)
     events = rng.random((9, POINTS)) < rng.uniform(0.3, 0.7, POINTS)
     votes = events[1:].sum(axis=0)
@@ -45,3 +45,9 @@ def test_an_honest_ensemble_follows_the_ideal_curve_and_not_the_diagonal():
     expected = np.interp(curve.predicted, ideal.predicted, ideal.observed)
     np.testing.assert_allclose(curve.observed, expected, atol=0.03)
     assert curve.observed[0] > curve.predicted[0] + 0.1
+
+
+def test_unsigned_values_do_not_wrap_round():
+    members = np.uint8([10, 30]).reshape(2, 1, 1)
+    errors = ensemble_errors(members, np.uint8([[20]]), categorical=False)
+    assert (errors.actual.tolist(), errors.expected.tolist()) == ([10], [20])

@@ -65,13 +65,13 @@ def test_a_cluster_counts_for_less_than_its_wells():
     ensemble = Ensemble(read(cells, 96, 0) > 0, cells, (0, 1))
     sand_in_the_cluster = (cells < 10).all(axis=1)
     assert sand_in_the_cluster.mean() > 0.8
-    assert ensemble.compare(sand_in_the_cluster[None]).amounts[1].values[0] < 1 / 3
+    assert ensemble.compare(sand_in_the_cluster[None]).statistics[1].values[0] < 1 / 3
 
 
 def test_a_difference_too_small_to_matter_passes_however_many_the_wells():
     chances = np.random.default_rng(0).random((66, len(CELLS)))
     sites = chances[64:] < [[0.31], [0.44]]
-    sand = Ensemble(chances[:64] < 0.26, CELLS, (0, 1)).compare(sites).amounts[1]
+    sand = Ensemble(chances[:64] < 0.26, CELLS, (0, 1)).compare(sites).statistics[1]
     assert sand.grades.tolist() == [Grade.PASSED, Grade.FAILED]
 
 

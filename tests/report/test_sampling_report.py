@@ -14,9 +14,8 @@ from keras_pcgan.formats.domain import Domain
 from keras_pcgan.grid import Grid
 from keras_pcgan.metrics.maps import summary_maps
 from keras_pcgan.report.colours import FACIES_COLOURS
-from keras_pcgan.report.panels.pictures import draw_realisations
 from keras_pcgan.report.panels.statistics import statistics_panels
-from keras_pcgan.report.sampling import SampleSet, write_report
+from keras_pcgan.report.sampling import SampleSet, draw_realisations, write_report
 
 MARKUP = '<b>x</b> "$\\frac{$" {{ 1 }} é'
 

@@ -1,1 +1,1 @@
-"""The panels of the report on a set of realisations."""
+"""The panels that the reports are assembled from."""

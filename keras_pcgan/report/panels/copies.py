@@ -26,8 +26,8 @@ def copies_panel(sample_set: SampleSet, training: np.ndarray) -> Panel:
     searched = training[: SEARCHED_SIDE**2 // (shape[0] * shape[1]), : shape[0], : shape[1]]
     window = common_shape(SAMPLED_SIDE, sample_set.samples)
     samples = spread_windows(sample_set.samples, window, SAMPLED_WINDOWS)
-    stacks = [x if codes is None else facies_index(x, codes) for x in (samples, searched)]
-    check = check_copying(stacks[0], stacks[1], sample_set.mirrors, sample_set.categorical)
+    made, real = (x if codes is None else facies_index(x, codes) for x in (samples, searched))
+    check = check_copying(made, real, sample_set.mirrors, sample_set.categorical)
     if check is None:
         text = f"The realisations or the {name} are too small or too plain to look for copies."
         return Panel(TITLE, text)
@@ -41,7 +41,7 @@ def copies_panel(sample_set: SampleSet, training: np.ndarray) -> Panel:
         TITLE,
         f"Patches of {side} × {side} cells were cut from the realisations, and the nearest match "
         f"of each was sought in the {name}{mirrored}. Patterns recur, so some likeness is natural: "
-        f"the yardstick is how well training patches match other parts of the {name}.",
+        f"the baseline is how well training patches match other parts of the {name}.",
         verdict=judge(check, name),
         legend=[Key("Realisation patches", GENERATED), Key("Training patches", REAL)],
         galleries=[Gallery([_distance_chart(check, sample_set.categorical)], 1), pairs],
@@ -94,7 +94,7 @@ def _limits(sample_set: SampleSet, training: np.ndarray, searched: np.ndarray) -
 
 def _pairs(sample_set: SampleSet, check: CopyCheck) -> list[Picture]:
     matches, palette = check.generated, sample_set.palette
-    if palette.codes is not None:  # The search numbered the facies from 0.
+    if palette.codes is not None:  # The patches hold the indices of facies, and not their codes.
         palette = replace(palette, codes=tuple(range(len(palette.codes))))
     ranks = np.unique(np.linspace(0, len(matches.distances) - 1, SHOWN_PAIRS).astype(int))
     pictures = []
@@ -115,4 +115,4 @@ def _distance_chart(check: CopyCheck, categorical: bool) -> Picture:
         axes.scatter(matches.distances, level + jitter, 22, colour, alpha=0.75, clip_on=False)
     axes.axvline(check.threshold, color="#8994a0", linestyle=":")
     axes.set(xlim=(0, None), ylim=(-0.6, 1.6), yticks=[])
-    return chart_picture(axes, "One dot for each patch. Near copies lie left of the dotted line.")
+    return chart_picture(axes, "Each dot is a patch. Near copies lie left of the dotted line.")

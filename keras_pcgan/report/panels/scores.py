@@ -1,4 +1,4 @@
-"""An evaluation's numbers, in the columns of the two papers."""
+"""An evaluation's scores, in the tables of the pixel-wise conditioned GAN and rcGAN papers."""
 
 from typing import Any
 
@@ -22,17 +22,17 @@ LABELS = {
     "ssim": "SSIM",
     "lpips": "LPIPS",
     "dists": "DISTS",
-    "seconds_for_4": "Time for 4, s",
+    "seconds_for_4": "Seconds for 4 samples",
     "psnr_y": "PSNR of y",
     "ssim_y": "SSIM of y",
     "std": "Standard deviation",
-    "spread_db": "E₈/E₁ less theory, dB",
+    "spread_db": "E₈/E₁ minus theory, dB",
 }
 _CONSTRAINTS = ("mse", "mse_per_image", "satisfied", "specks")
-_LOOKS = ("hog", "lbp", "lbp2", "connectivity", "diversity")
-_POSTER = ("cfid", "fid", "psnr", "ssim", "lpips", "dists", "seconds_for_4")
+_APPEARANCE = ("hog", "lbp", "lbp2", "connectivity", "diversity")
+_RCGAN_PAPER = ("cfid", "fid", "psnr", "ssim", "lpips", "dists", "seconds_for_4")
 _SPREAD = ("psnr_y", "ssim_y", "std", "spread_db")
-# How close to theory rcGAN's authors ask E₈/E₁ to be.
+# E_P is the squared error of the mean of P samples. The rcGAN paper wants E₈/E₁ this near theory.
 _SPREAD_TOLERANCE_DB = 0.25
 
 
@@ -62,7 +62,7 @@ def data_facts(metrics: Metrics) -> dict[str, str]:
 
 
 def summary_lines(metrics: Metrics) -> list[str]:
-    """The facts and the tables, for a terminal."""
+    """Returns the facts and the tables as lines for a terminal."""
     lines = [f"{name}: {text}" for name, text in facts(metrics).items()]
     for table in _own_tables(metrics):
         lines += ["", *as_text(ReportTable(table.title, table.header[1:], [table.rows[0][1:]]))]
@@ -95,17 +95,17 @@ def scores_panel(metrics: Metrics) -> Panel:
         tables=[*_own_tables(metrics), *_validation_tables(metrics)],
         small_print=[
             *missing_scores(metrics),
-            f"{sizes}. FID and CFID compare only at the same features and number of cases.",
+            f"{sizes}. FID and CFID are comparable only for equal features and numbers of cases.",
         ],
     )
 
 
 def _own_tables(metrics: Metrics) -> list[ReportTable]:
     where = {"all": "Whole data"}.get(metrics["split"], f"{metrics['split'].capitalize()} split")
-    groups = {"constraints": _CONSTRAINTS, "looks": ("fid", *_LOOKS)}
+    groups = {"constraints": _CONSTRAINTS, "appearance": ("fid", *_APPEARANCE)}
     if metrics["posterior"]:
-        groups = {"the rcGAN paper's columns": _POSTER, "y itself, and the spread": _SPREAD}
-        groups["looks"] = _LOOKS
+        groups = {"the rcGAN paper's columns": _RCGAN_PAPER}
+        groups |= {"the measurement y, and the spread": _SPREAD, "appearance": _APPEARANCE}
     tables = []
     for title, names in groups.items():
         shown = [name for name in names if name in metrics]
@@ -144,7 +144,10 @@ def missing_scores(metrics: Metrics) -> list[str]:
 
 
 def _spread_verdict(excess: float) -> Verdict:
-    reason = f"E₈/E₁ is {excess:+.2f} dB from that of true posterior samples."
+    reason = (
+        "E₈/E₁, the squared error of the mean of 8 samples over that of one, is "
+        f"{excess:+.2f} dB from that of true posterior samples."
+    )
     if abs(excess) <= _SPREAD_TOLERANCE_DB:
         return Verdict("good", "The samples vary as much as they should", reason)
     headline = f"The samples vary too {'little' if excess > 0 else 'much'}"

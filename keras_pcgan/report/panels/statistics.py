@@ -1,7 +1,7 @@
-"""The panels that set the realisations' statistics against those of the training data."""
+"""The panels that compare the realisations' statistics with those of the training data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,11 +27,14 @@ CELLS = 2_500_000
 MOST_WINDOWS = 200
 MOST_FACIES = 12
 WELLS = "#2e8b57"
+CONNECTIVITY = (
+    "Connectivity is the probability that two cells a given distance apart lie in the same "
+    "connected body of a facies."
+)
 
 
-@dataclass(frozen=True)
-class Pair:
-    """Something measured on the realisations, and on the training data if there is any."""
+class Pair(NamedTuple):
+    """An array for the realisations, and the same for the training data if there is any."""
 
     generated: np.ndarray
     real: np.ndarray | None
@@ -42,47 +45,52 @@ class Pair:
 
 
 def statistics_panels(sample_set: SampleSet) -> list[Panel]:
-    """Proportions or a histogram, variograms and, for facies, connectivity."""
-    # Both sides get windows of one size, because connectivity depends on the room it has.
+    """Returns panels of proportions or a histogram, variograms and, for facies, connectivity."""
+    # Both sides get windows of one size, because connectivity depends on the size of the window.
     samples, training = sample_set.samples, sample_set.training
     shape = common_shape(LARGEST_SIDE, samples, samples if training is None else training)
     count = min(MOST_WINDOWS, CELLS // (shape[0] * shape[1]))
     real = None if training is None else spread_windows(training, shape, count)
     fields = Pair(spread_windows(samples, shape, count), real).apply(np.mean, -1)
-    if sample_set.codes is None:
-        charts = _lag_charts(sample_set, fields, variogram)
-        return [_histogram_panel(sample_set, fields), _variogram_panel(sample_set, fields, charts)]
-    return _facies_panels(sample_set, fields, sample_set.codes)
+
+    codes = sample_set.codes or ()
+    left_out = [f"Only the {MOST_FACIES} commonest facies are drawn."] * (len(codes) > MOST_FACIES)
+
+    def curves_panel(title: str, text: str, charts: list[Picture], columns: int) -> Panel:
+        legend, gallery = _legend(sample_set, fields), Gallery(charts, columns)
+        return Panel(title, text, legend=legend, galleries=[gallery], small_print=left_out)
+
+    if codes:
+        first, proportions = _proportions_panel(sample_set, fields, codes)
+        commonest = [codes[index] for index in np.sort(np.argsort(-proportions)[:MOST_FACIES])]
+        variograms, connections = _facies_charts(sample_set, fields, commonest)
+    else:
+        first = _histogram_panel(sample_set, fields)
+        variograms = _lag_charts(sample_set, fields, variogram)
+    text = (
+        "A variogram shows how much two cells differ, by their distance. It levels off at about "
+        "the size of the bodies. If it rises too fast, they are too small or too rough."
+    )
+    panels = [first, curves_panel("Variograms", text, variograms, 2 if len(variograms) <= 2 else 4)]
+    if codes:
+        text = f"{CONNECTIVITY} Curves that fall too fast mean broken bodies."
+        panels.append(curves_panel("Connectivity", text, connections, 4))
+    return panels
 
 
-def _facies_panels(sample_set: SampleSet, fields: Pair, codes: tuple[float, ...]) -> list[Panel]:
-    shares = fields.apply(_proportions, codes)
-    whole = _whole_training(sample_set, lambda stack: _proportions(stack, codes))
-    typical = shares.generated.mean(axis=0) if whole is None else whole
+def _facies_charts(
+    sample_set: SampleSet, fields: Pair, codes: list[float]
+) -> tuple[list[Picture], list[Picture]]:
+    """Returns the charts of the variograms and of the connectivity of each facies in `codes`."""
     variograms, connections = [], []
-    for index in np.sort(np.argsort(-typical)[:MOST_FACIES]):
-        name = format_code(codes[index])
-        present = fields.apply(np.equal, np.float32(codes[index]))
+    for code in codes:
+        name, present = format_code(code), fields.apply(np.equal, np.float32(code))
         if len(codes) != 2:
             variograms += _lag_charts(sample_set, present, variogram, name)
-        elif index == 0:  # Two facies have the same variogram.
+        elif code == codes[0]:  # Two facies have the same variogram.
             variograms += _lag_charts(sample_set, present, variogram)
-        bodies = present.apply(label_bodies)
-        connections += _lag_charts(sample_set, bodies, connectivity, name)
-
-    left_out = [f"Only the {MOST_FACIES} commonest facies are drawn."] * (len(codes) > MOST_FACIES)
-    return [
-        _proportions_panel(sample_set, fields, shares, whole, codes),
-        _variogram_panel(sample_set, fields, variograms, *left_out),
-        Panel(
-            "Connectivity",
-            "The probability that two cells a given distance apart are both of one facies and "
-            "joined through it. Curves that fall too fast mean broken bodies.",
-            legend=_legend(sample_set, fields),
-            galleries=[Gallery(connections, 4)],
-            small_print=left_out,
-        ),
-    ]
+        connections += _lag_charts(sample_set, present.apply(label_bodies), connectivity, name)
+    return variograms, connections
 
 
 def _whole_training(sample_set: SampleSet, measure: Callable[..., np.ndarray]) -> np.ndarray | None:
@@ -91,23 +99,22 @@ def _whole_training(sample_set: SampleSet, measure: Callable[..., np.ndarray]) -
     return None if training is None else measure(training.mean(axis=-1)[None])[0]
 
 
-def _proportions(fields: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
-    counts = [[np.count_nonzero(field == np.float32(code)) for code in codes] for field in fields]
-    return np.array(counts) / fields[0].size
-
-
 def _proportions_panel(
-    sample_set: SampleSet,
-    fields: Pair,
-    shares: Pair,
-    whole: np.ndarray | None,
-    codes: tuple[float, ...],
-) -> Panel:
-    series = [(Key("Realisations", GENERATED), shares.generated.mean(axis=0), shares.generated)]
+    sample_set: SampleSet, fields: Pair, codes: tuple[float, ...]
+) -> tuple[Panel, np.ndarray]:
+    """Returns the panel, and the proportions of the training data, or else of the realisations."""
+
+    def proportions(stack: np.ndarray) -> np.ndarray:
+        counts = [[np.count_nonzero(x == np.float32(code)) for code in codes] for x in stack]
+        return np.array(counts) / stack[0].size
+
+    shares, whole = fields.apply(proportions), _whole_training(sample_set, proportions)
+    mean = shares.generated.mean(axis=0)
+    series = [(Key("Realisations", GENERATED), mean, shares.generated)]
     if shares.real is not None:
         series.append((Key(sample_set.training_name.capitalize(), REAL), whole, shares.real))
     if sample_set.well_count:
-        wells = _proportions(sample_set.observed[sample_set.known][None], codes)
+        wells = proportions(sample_set.observed[sample_set.known][None])
         series.append((Key("Wells", WELLS), wells[0], wells))
 
     axes = new_chart("Facies", "Proportion", WIDE)
@@ -117,22 +124,18 @@ def _proportions_panel(
         bars = axes.bar(x, heights, 0.9 * width, color=key.colour)
         axes.vlines(x, *np.percentile(values, BAND, axis=0), color="black", linewidth=1)
         if len(codes) <= 6:
-            axes.bar_label(
-                bars,
-                fmt="{:.1%}",
-                bbox={"fc": "w", "lw": 0, "pad": 1},
-                padding=2,
-            )
+            axes.bar_label(bars, fmt="{:.1%}", bbox={"fc": "w", "lw": 0, "pad": 1}, padding=2)
     axes.set_xticks(range(len(codes)), [format_code(code) for code in codes])
     axes.set_xlim(-0.5, len(codes) - 0.5)
-    return Panel(
+    panel = Panel(
         "Proportions",
-        "The share of each facies. Any wells pull the realisations towards their own proportions, "
-        "so they need not match the training image exactly.",
+        "The bars show the share of each facies. Any wells pull the realisations towards their own "
+        "proportions, so the realisations need not match the training image exactly.",
         legend=[key for key, *_ in series],
         galleries=[Gallery([chart_picture(axes, "Lines span the middle 90% of windows")], 1)],
         small_print=[_provenance(sample_set, fields)],
     )
+    return panel, mean if whole is None else whole
 
 
 def _histogram_panel(sample_set: SampleSet, fields: Pair) -> Panel:
@@ -157,31 +160,18 @@ def _histogram_panel(sample_set: SampleSet, fields: Pair) -> Panel:
     plot_curves(axes, steps, shares.generated, None)
     return Panel(
         "Histogram",
-        f"How often each value occurs. Any {sample_set.well_name}s pull the realisations towards "
-        f"their own values, so they need not match the {sample_set.training_name} exactly.",
+        f"This shows how often each value occurs. Any {sample_set.well_name}s pull the values "
+        f"towards their own, so these need not match the {sample_set.training_name} exactly.",
         legend=legend,
         galleries=[Gallery([chart_picture(axes, "The range holds 99% of values or more")], 1)],
         small_print=[_provenance(sample_set, fields)],
     )
 
 
-def _variogram_panel(
-    sample_set: SampleSet, fields: Pair, charts: list[Picture], *small_print: str
-) -> Panel:
-    return Panel(
-        "Variograms",
-        "How unlike two cells are, by the distance between them. A curve levels off at about the "
-        "size of the bodies; one that rises too fast means that they are too small or too rough.",
-        legend=_legend(sample_set, fields),
-        galleries=[Gallery(charts, 2 if len(charts) <= 2 else 4)],
-        small_print=small_print,
-    )
-
-
 def _lag_charts(
     sample_set: SampleSet, fields: Pair, measure: Callable[..., np.ndarray], facies: str = ""
 ) -> list[Picture]:
-    """One chart for each axis. Those of a named facies are small, since there are many."""
+    """Returns a chart for each axis. Those for a named facies are small, as there are many."""
     label = "Semivariance" if measure is variogram else "Probability"
     name, size = (f"Facies {facies} along", QUARTER) if facies else ("Along", HALF)
     (dx, dy), (across, up) = sample_set.grid.spacing, sample_set.grid.axis_labels
@@ -214,10 +204,10 @@ def _provenance(sample_set: SampleSet, fields: Pair) -> str:
         f"These statistics, and the curves below, come from windows of {width} × {height} cells: "
         f"{count} from the {counted(len(sample_set.samples), 'realisation')}"
     )
-    if fields.real is None:
+    if fields.real is None or sample_set.training is None:
         return f"{text}."
     text += f", and {len(fields.real)} from the {sample_set.training_name}, whose own "
     text += f"{'proportions count' if sample_set.categorical else 'histogram counts'} every cell."
-    if not sample_set.is_collection and np.size(sample_set.training) < 9 * height * width:
-        text += " The image has little room for different windows, so its own range is understated."
+    if not sample_set.is_collection and sample_set.training.size < 9 * height * width:
+        text += " Few different windows fit in the image, so its 90% range is too narrow."
     return text

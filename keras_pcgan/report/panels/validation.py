@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from keras_pcgan.metrics.cross_validation import CrossValidation, crop_to_wells, known_cells
+from keras_pcgan.metrics.cross_validation import FOLDS, CrossValidation, crop_to_wells, known_cells
 from keras_pcgan.metrics.ensemble import ideal_reliability, interval_coverage, reliability
-from keras_pcgan.metrics.folds import FOLDS
 from keras_pcgan.metrics.maps import format_code
 from keras_pcgan.metrics.suitability import FEWEST_WELLS, assess
 from keras_pcgan.report.charts import GENERATED, HALF, REAL, chart_picture, new_chart
@@ -19,7 +18,7 @@ def validation_panel(sample_set: SampleSet) -> Panel:
     wording = Wording(well, sample_set.training_name, sample_set.grid.spacing)
     observed = crop_to_wells(sample_set.observed) if sample_set.well_count else sample_set.observed
     count = int(np.count_nonzero(known_cells(observed)))
-    text = f"Whether the {sample_set.training_name} suits your data."
+    text = f"These tests show whether the {sample_set.training_name} suits your data."
     small_print = []
     if count < sample_set.well_count:
         small_print.append(
@@ -37,17 +36,17 @@ def validation_panel(sample_set: SampleSet) -> Panel:
     score = "CRPS" if codes is None else "Brier score"
     return Panel(
         title,
-        f"{text} The {well}s are compared with {assessment.free_count} realisations that were "
-        f"drawn without them and read in the same cells. For cross-validation they were split "
+        f"{text} The {well}s are compared with {assessment.unconditional_count} realisations "
+        "drawn without them and read in the same cells. For cross-validation they were split "
         f"into {FOLDS} groups, and each was predicted from the others with {len(result.members)} "
         "more.",
         verdict=wording.verdict(assessment),
         tables=[wording.table(assessment)],
-        legend=[Key("Your data", GENERATED, "line"), Key("An honest model", REAL, "dashes")],
+        legend=[Key("Your data", GENERATED, "line"), Key("A calibrated model", REAL, "dashes")],
         galleries=[Gallery([calibration, _score_chart(result, score)], 2)],
         facts={
             f"{well.capitalize()}s scored": f"{len(result.truth):,} of {sample_set.well_count:,}",
-            "Spread (1 is honest, less is over-confident)": f"{result.spread:.2f}",
+            "Spread (1 is calibrated, less is over-confident)": f"{result.spread:.2f}",
             f"{score} of the model": f"{result.model.score.mean():.3g}",
             f"{score} of the baseline": f"{result.baseline.score.mean():.3g}",
         },
@@ -69,14 +68,14 @@ def _spacing(result: CrossValidation, well: str) -> str:
     if folds.block_side == 1:
         return text
     return (
-        f"The {well}s lie in lines or clusters, where neighbours give each other away, so they "
+        f"The {well}s lie in lines or clusters, where a neighbour makes prediction easy, so they "
         f"were hidden in {folds.block_count} blocks of {folds.block_side} × {folds.block_side} "
         f"cells. {text}"
     )
 
 
 def _reliability_chart(result: CrossValidation, codes: tuple[float, ...]) -> Picture:
-    # With two facies, one's probabilities repeat the other's.
+    # With two facies, the probabilities add up to 1, so only one needs drawing.
     events = np.array(codes[1:] if len(codes) == 2 else codes, np.float32)
     votes, members = (result.members == events).sum(axis=0).ravel(), len(result.members)
     curve = reliability(votes, (result.truth == events).ravel(), members)
@@ -86,14 +85,14 @@ def _reliability_chart(result: CrossValidation, codes: tuple[float, ...]) -> Pic
     axes.plot([0, 1], [0, 1], color="#c3cad2", linewidth=1)
     axes.plot(ideal.predicted, ideal.observed, "--", color=REAL)
     axes.plot(curve.predicted, curve.observed, "o-", color=GENERATED)
-    for x, y, cases in zip(curve.predicted, curve.observed, curve.cases, strict=True):
+    for x, y, cases in zip(*curve, strict=True):
         axes.annotate(f"{cases:,.0f}", (x, y), (0, 7), textcoords="offset points", ha="center")
-    return chart_picture(axes, "Reliability. Numbers count the cases: trust the large ones.")
+    return chart_picture(axes, "Reliability. Labels count the cases; points with few are noisy.")
 
 
 def _coverage_chart(result: CrossValidation) -> Picture:
     members = len(result.members)
-    levels = np.linspace(0, (members - 1) / (members + 1), 9)  # Up to the members' full range.
+    levels = np.linspace(0, (members - 1) / (members + 1), 9)  # Wider ones need more members.
     axes = new_chart("Probability of the central interval", "Share of values inside it", HALF)
     axes.plot([0, 1], [0, 1], "--", color=REAL)
     axes.plot(levels, interval_coverage(result.members, result.truth, levels), "o-", c=GENERATED)
