@@ -3,7 +3,7 @@ PYTHON ?= python3
 INTEROP_PYTHON ?= $(shell command -v python3.11 || echo $(PYTHON))
 BIN := .venv/bin
 
-.PHONY: install bench demo test test-interop test-wheel
+.PHONY: install bench demo test test-interop test-pretrained test-wheel
 
 install: .venv/installed
 
@@ -42,6 +42,11 @@ test-interop: install .venv-interop/installed
 	.venv-interop/bin/python tests/interop/check_exports.py build/interop --protos
 	$(BIN)/python tests/interop/write_scores.py build/interop/scores.npz
 	.venv-interop/bin/python tests/interop/check_scores.py build/interop/scores.npz
+
+# This installs PyTorch and downloads VGG-16, to check LPIPS and DISTS against their makers' code.
+test-pretrained: install
+	$(BIN)/pip install --quiet --editable '.[perceptual]'
+	$(BIN)/pytest --quiet -m pretrained
 
 test-wheel:
 	PYTHON=$(PYTHON) bash tests/check_wheel.sh

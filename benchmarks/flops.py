@@ -1,12 +1,15 @@
-"""How much arithmetic a network does."""
+"""How much arithmetic a network does, and how fast this machine can do it."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import keras
-from keras import layers
+import numpy as np
+from keras import layers, ops
 
+from benchmarks.processes import fastest
+from keras_pcgan import backend
 from keras_pcgan.backend.keras_internals import is_functional, walk
 
 
@@ -29,3 +32,13 @@ def flops(model: keras.Model, *input_shapes: Sequence[int]) -> int:
 
     walk(model, [keras.KerasTensor((1, *shape)) for shape in input_shapes], count)
     return 2 * sum(counts)
+
+
+def matrix_rate(dtype: str) -> float:
+    """Operations a second in a large matrix product, by the faster of the back end and NumPy."""
+    side = 8192 if backend.gpu_capability() else 2048
+    values = np.random.default_rng(0).random((side, side), np.float32)
+    matrix = ops.cast(values, dtype)
+    product = backend.compiled(lambda a: ops.cast(ops.max(a @ a), "float32"))
+    seconds = min(fastest(lambda: float(product(matrix)), 6), fastest(lambda: values @ values, 6))
+    return 2 * side**3 / seconds

@@ -20,14 +20,14 @@ NEW_SIZE = (5, 44, 68)
 
 
 def rows(options: Options) -> Iterator[Row]:
-    peak = call(_matrix_product_rate).result
+    peak = call(_peak).result
     for state, env in ONEDNN.items():
         for name, network in NETWORKS.items():
             rate, first, later, error = call(_measure, *network, env=env).result
             yield Row(
                 f"Sampling {name} at batch {BATCH}, SavedModel, oneDNN {state}",
                 f"{rate / 1e9:.0f} GFLOP/s",
-                f"NumPy's product: {peak / 1e9:.0f} GFLOP/s",
+                f"A matrix product: {peak / 1e9:.0f} GFLOP/s",
                 f"{rate / peak:.0%}",
                 judged(f"{TARGET:.0%}", rate >= TARGET * peak),
                 f"within {error:.0e} of Keras's own layers",
@@ -36,18 +36,18 @@ def rows(options: Options) -> Iterator[Row]:
             yield Row(work, f"{first:.2f} s", f"later: {later:.2f} s", f"{first / later:.1f}×")
 
 
-def _matrix_product_rate() -> float:
-    side = 2048
-    matrix = np.random.default_rng(0).random((side, side), np.float32)
-    return 2 * side**3 / fastest(lambda: matrix @ matrix, 8)
+def _peak() -> float:
+    from benchmarks.flops import matrix_rate
+
+    return matrix_rate("float32")
 
 
 def _measure(name: str, channels: int, side: int, repeats: int) -> list[float]:
     import tensorflow as tf
 
+    from benchmarks.flops import flops
     from keras_pcgan import Model, export
     from keras_pcgan.networks import GENERATORS
-    from keras_pcgan.networks.cost import flops
 
     model = Model(GENERATORS[name](channels))
     with tempfile.TemporaryDirectory() as folder:

@@ -54,9 +54,8 @@ def _measure(generator: str, critic: str, side: int, channels: int, batch: int, 
     from keras_pcgan.cli.startup import load_backend
 
     load_backend()
-    from keras_pcgan.config import resolve
-    from keras_pcgan.data.datasets import Request
-    from keras_pcgan.networks.cost import flops
+    from benchmarks.flops import flops, matrix_rate
+    from keras_pcgan.config import Request, resolve
     from keras_pcgan.training.experiment import build
     from keras_pcgan.training.stepper import Stepper
 
@@ -85,21 +84,9 @@ def _measure(generator: str, critic: str, side: int, channels: int, batch: int, 
         "seconds": seconds,
         "data_seconds": fastest(lambda: stepper.batches.share(0), 5),
         "precision": gan.generator.compute_dtype,
-        "share": batch * work / seconds / _peak(gan.generator.compute_dtype),
+        "share": batch * work / seconds / matrix_rate(gan.generator.compute_dtype),
         "error": _difference(experiment, stepper.batches.share(0).x[:2], z_shape),
     }
-
-
-def _peak(dtype: str) -> float:
-    """Operations a second in a large matrix product."""
-    from keras import ops, random
-
-    from keras_pcgan import backend
-
-    side = 8192 if backend.gpu_capability() else 2048
-    matrix = ops.cast(random.normal((side, side)), dtype)
-    product = backend.compiled(lambda a: ops.cast(ops.max(a @ a), "float32"))
-    return 2 * side**3 / fastest(lambda: float(product(matrix)), 6)
 
 
 def _difference(experiment, x: np.ndarray, z_shape: tuple) -> float:

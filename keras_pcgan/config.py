@@ -213,7 +213,8 @@ def resolve(given: dict[str, Any]) -> Config:
     for loss in given.get("loss_weights", {}) if objective in METHODS else ():
         look_up(usual_weights, loss, f"loss of the {objective} objective:")
     weights = usual_weights | settings.get("loss_weights", {}) | given.get("loss_weights", {})
-    return replace(Config(name, **settings), **given | {"preset": name, "loss_weights": weights})
+    given = given | {"preset": name, "loss_weights": weights}
+    return Config(**settings | given)
 
 
 @dataclass(frozen=True)

@@ -172,7 +172,7 @@ class PCGAN(keras.Model):
         scales = {name: optimizers[name].scale_loss(1.0) for name in networks}
 
         def scaled_losses() -> dict[str, Any]:
-            logs = self._losses(networks, x, y, keys)
+            logs = self._forward(networks, x, y, keys)
             return {"logs": logs, **{name: scales[name] * logs[name] for name in networks}}
 
         results, gradients = backend.weight_gradients(
@@ -191,7 +191,7 @@ class PCGAN(keras.Model):
             backend.apply_gradients(optimizers[name], shares, weights[name])
         return logs
 
-    def _losses(
+    def _forward(
         self, networks: Sequence[str], x: Tensor, y: Tensor, keys: Tensor
     ) -> dict[str, Any]:
         """One forward pass gives the losses of `networks`, and the discriminator's inputs."""

@@ -9,12 +9,6 @@ from importlib import import_module
 from keras_pcgan.errors import InputError
 
 
-def keep_tensorflow_out() -> None:
-    """Under another back end, Keras would still import TensorFlow, which takes seconds."""
-    if os.environ.get("KERAS_BACKEND", "tensorflow") != "tensorflow":
-        sys.modules.setdefault("tensorflow", None)  # type: ignore[arg-type]
-
-
 def load_backend(onednn: bool = True) -> None:
     """Imports Keras and its back end, quietly and with fast kernels, unless they are loaded."""
     if "keras" in sys.modules:

@@ -1,12 +1,11 @@
-from dataclasses import asdict
-
 import numpy as np
 import pytest
 import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_pcgan.codecs import Coils, Facies, Scale, codec_from_json
+from keras_pcgan.base.saving import describe, rebuild
+from keras_pcgan.codecs import CODECS, Coils, Facies, Scale
 
 
 def test_pictures_map_linearly():
@@ -72,4 +71,4 @@ def test_images_and_known_values_are_encoded_alike(codec):
 
 @pytest.mark.parametrize("codec", [*tiny.CODECS.values(), Coils(3, 4.0)])
 def test_json_round_trip(codec):
-    assert codec_from_json(asdict(codec)) == codec
+    assert rebuild(CODECS, describe(CODECS, codec), "codec") == codec

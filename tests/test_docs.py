@@ -16,7 +16,7 @@ from PIL import Image
 from tiny_tfds import stage
 
 import keras_pcgan
-from keras_pcgan.cli import COMMANDS, main
+from keras_pcgan.cli import COMMANDS, main, parse
 from keras_pcgan.data.channels import channels_image
 from keras_pcgan.measurements import MEASUREMENTS
 from keras_pcgan.networks import GENERATORS
@@ -141,7 +141,7 @@ def test_serving():
 def test_every_command_has_valid_flags(page, monkeypatch):
     monkeypatch.setattr(Path, "exists", lambda path: True)
     for name, *flags in commands(page) + commands(page, "bash"):
-        assert COMMANDS[name].parse(flags)
+        assert any(parse(COMMANDS[name], flags).values())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,47 +1,50 @@
 """Imports go one way, as docs/architecture.md says."""
 
 import ast
+import re
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "keras_pcgan"
-# Each may import those before it.
+# Each may import those before it. The files of `mri` and `storage` belong to several layers.
 ORDER = [
-    *("errors", "terminal", "files", "config", "kspace", "grid", "formats", "data", "metrics"),
-    *("backend", "noise", "networks", "measurements", "objectives", "codecs", "checks", "latent"),
-    *("gan", "features", "report", "sampling", "serving", "evaluation", "training", "sweeps"),
-    *("cli", "__main__"),
+    *("errors", "terminal", "limits", "startup", "presets", "mri", "storage", "options", "config"),
+    *("storage.migrations", "kspace", "grid", "formats", "mri.fastmri", "data", "mri.scans"),
+    *("data.datasets", "metrics", "backend", "noise", "checks", "mri.fourier", "mri.generator"),
+    *("networks", "latent", "base", "mri.measurement", "mri.codec", "measurements", "codecs"),
+    *("objectives", "gan", "model", "report", "mri.report", "sampling", "mri.site", "sampling.job"),
+    *("serving", "evaluation", "training", "api", "cli", "__main__"),
 ]
-MATHS = {"networks", "measurements", "objectives", "gan"}
-WITHOUT_KERAS = {"formats", "data", "metrics", "report", "config", "kspace"}
-MODULES = [path for path in sorted(PACKAGE.rglob("*.py")) if path != PACKAGE / "__init__.py"]
+MATHS = {"networks", "measurements", "objectives", "gan", "latent"}
+WITHOUT_KERAS = {"formats", "data", "metrics", "report", "config", "mri", "storage", "api"}
 
 
-def imported(path):
-    """The packages that a file imports, and the parts of ours."""
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for alias in node.names:
-                yield (prefix + alias.name).removeprefix("keras_pcgan.").split(".")[0]
+def layer(module):
+    parts = module.split(".")
+    return next((name for name in (".".join(parts[:2]), parts[0]) if name in ORDER), parts[0])
 
 
-def importers(forbidden):
-    """Each import that `forbidden(part, name)` objects to."""
-    return [
-        f"{path.relative_to(PACKAGE)} imports {name}"
-        for path in MODULES
-        for name in imported(path)
-        if forbidden(path.relative_to(PACKAGE).parts[0].removesuffix(".py"), name)
-    ]
+@cache
+def imports():
+    """The layer of each module, with each layer or outside package that it imports."""
+    found = []
+    for path in sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}):
+        module = ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                names = ((prefix + x.name).removeprefix("keras_pcgan.") for x in node.names)
+                found += [(module, layer(module), layer(name)) for name in names]
+    return found
 
 
 @pytest.mark.parametrize(
     "forbidden",
     [
         lambda part, name: name in ORDER[ORDER.index(part) + 1 :],
-        lambda part, name: part in MATHS and name in ("files", "config", "formats", "data"),
+        lambda part, name: part in MATHS and name in ("storage", "config", "formats", "data"),
         lambda part, name: part in WITHOUT_KERAS and name == "keras",
         lambda part, name: name in ("tensorflow", "jax") and part not in ("backend", "serving"),
         lambda part, name: name == "absl" and part != "cli",
@@ -50,4 +53,10 @@ def importers(forbidden):
     ids=["upwards", "files in maths", "keras in data", "back end", "flags", "banned"],
 )
 def test_no_module_imports(forbidden):
-    assert importers(forbidden) == []
+    assert [(module, name) for module, part, name in imports() if forbidden(part, name)] == []
+
+
+def test_private_parts_of_keras_are_used_in_one_file():
+    private = re.compile(r"(?<!self)(?<!moments)(?<![\s(\[.])\._[a-z]|keras\.src")
+    users = {path.name for path in PACKAGE.rglob("*.py") if private.search(path.read_text())}
+    assert users == {"keras_internals.py", "tfds.py"}  # The second is TensorFlow Datasets' own.

@@ -8,17 +8,15 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from keras_pcgan import backend, kspace, noise
+from keras_pcgan.base.saving import describe, rebuild
 from keras_pcgan.codecs import Coils
 from keras_pcgan.measurements import (
     MEASUREMENTS,
     Box,
     Mri,
     Pixels,
-    describe_measurement,
     layouts,
-    measurement_from_json,
 )
-from keras_pcgan.measurements.masks import check_mask
 
 
 def keys(count, seed=0):
@@ -79,8 +77,8 @@ def test_a_row_depends_only_on_its_own_image_and_key(measurement):
 
 @every_measurement
 def test_json_round_trip(measurement):
-    text = json.dumps(describe_measurement(measurement))
-    assert measurement_from_json(json.loads(text)) == measurement
+    text = json.dumps(describe(MEASUREMENTS, measurement))
+    assert rebuild(MEASUREMENTS, json.loads(text), "measurement") == measurement
 
 
 @pytest.mark.parametrize("measurement", [Box(), Box(random=True), Mri(), Mri(4)], ids=repr)
@@ -89,7 +87,7 @@ def test_the_masks_of_training_would_not_be_refused(measurement):
         masks = np.asarray(measurement.draw(np.ones((50, 28, 37, 1), "f4"), keys(50)))[..., 0] != 0
     else:
         masks = np.fft.fftshift(measurement.columns(keys(50), 37), axes=1)[:, None]
-    assert [check_mask(measurement, mask, (37, 28), "It") for mask in masks] == [None] * 50
+    assert [measurement.check_mask(mask, (37, 28), "It") for mask in masks] == [None] * 50
 
 
 def test_the_centred_hole_has_half_the_side():

@@ -85,10 +85,12 @@ def test_beta_stays_where_the_regulariser_has_a_minimum():
 
 def test_the_critics_losses():
     real, fake = np.float32([[3, 1]]), np.float32([[0, 1]])
-    assert float(with_drift(WASSERSTEIN).discriminator(real, fake)[0]) == pytest.approx(-1.495)
+    assert float(with_drift(WASSERSTEIN, 0.001).discriminator(real, fake)[0]) == pytest.approx(
+        -1.495
+    )
     images, keys = ops.ones((1, 1, 2, 1)), np.zeros((1, 2), "uint32")
     slope = np.float32([3, 4])
-    penalty = InterpolatePenalty()(lambda x: x[:, 0, :, 0] * slope, images, 0 * images, keys)
+    penalty = InterpolatePenalty(10)(lambda x: x[:, 0, :, 0] * slope, images, 0 * images, keys)
     assert float(penalty[0]) == pytest.approx(10 * (5 / 2 - 1) ** 2)
 
 

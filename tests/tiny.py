@@ -11,8 +11,8 @@ from keras import layers
 from keras_pcgan import Model, kspace
 from keras_pcgan.codecs import Coils, Facies, Scale
 from keras_pcgan.measurements import Box
+from keras_pcgan.model.description import Provenance
 from keras_pcgan.networks import GENERATORS
-from keras_pcgan.sampling.model import Provenance
 
 
 def generator(channels=1, size=8):
@@ -59,13 +59,13 @@ def inpainter(random=False):
     """An untrained model of 16 × 16 colour pictures with holes."""
     keras.utils.set_random_seed(0)
     options = {"measurement": Box(random), "provenance": Provenance((16, 16))}
-    return Model(GENERATORS["rcgan"](3, 0.1, 2), CODECS["colour"], z_law="normal", **options)
+    return Model(GENERATORS["rcgan"](3, 0.1, 16), CODECS["colour"], z_law="normal", **options)
 
 
 def mri_model():
     """An untrained model of two virtual coils, for an acceleration of 4."""
     keras.utils.set_random_seed(0)
-    return Model(GENERATORS["rcgan"](4, 0.1, 2, coil_images=True), Coils(2, 4.0), z_law="normal")
+    return Model(GENERATORS["rcgan"](4, 0.1, 16, coil_images=True), Coils(2, 4.0), z_law="normal")
 
 
 def mri_observed(shape, seed=0):

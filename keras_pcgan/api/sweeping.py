@@ -44,7 +44,9 @@ def sweep(
     from keras_pcgan.training.sweep.runs import plan_runs
 
     check_integer(jobs, "--jobs", 1, _MAX_JOBS)
-    evaluation: dict[str, Any] = {name: options.pop(name) for name in ("count", "extractor") if name in options}
+    evaluation: dict[str, Any] = {
+        name: options.pop(name) for name in ("count", "extractor") if name in options
+    }
     runs = plan_runs(options, evaluation, lambdas, seeds, out_dir)
     for run in runs:
         PreparedRun.of(run.training, run.folder)

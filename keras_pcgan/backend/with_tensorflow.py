@@ -153,7 +153,7 @@ class Cluster:
         """As `from_chief`, for a text of any length."""
         content = np.frombuffer(text.encode(), np.uint8)
         (length,) = self.from_chief([np.array(content.size)])
-        return self.from_chief([np.resize(content, length)])[0].tobytes().decode()
+        return self.from_chief([np.resize(content, int(length))])[0].tobytes().decode()
 
     def _per_replica(self, make: Callable[[int, int], Any]) -> Any:
         return self._strategy.experimental_distribute_values_from_function(

@@ -9,9 +9,9 @@ from typing import Any
 from absl import flags
 
 from keras_pcgan import evaluate, export, sample, sweep, train
+from keras_pcgan.cli.startup import keep_tensorflow_out
 from keras_pcgan.errors import InputError, TrainingError, look_up
 from keras_pcgan.options import flag_name, options_of
-from keras_pcgan.startup import keep_tensorflow_out
 from keras_pcgan.terminal import command_process
 
 COMMANDS = {function.__name__: function for function in (train, export, sample, evaluate, sweep)}
@@ -37,8 +37,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
-    except SystemExit as stop:
-        return int(stop.code or 0)
     return 0
 
 

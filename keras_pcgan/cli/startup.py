@@ -1,5 +1,18 @@
-"""The name under which scripts load the back end as the commands do."""
+"""Loading the back end in a process that only runs commands."""
 
-from keras_pcgan.startup import load_backend
+import os
+import sys
 
-__all__ = ["load_backend"]
+from keras_pcgan import startup
+
+
+def keep_tensorflow_out() -> None:
+    """Under another back end, Keras would still import TensorFlow, which takes seconds."""
+    if os.environ.get("KERAS_BACKEND", "tensorflow") != "tensorflow":
+        sys.modules.setdefault("tensorflow", None)  # type: ignore[arg-type]
+
+
+def load_backend(onednn: bool = True) -> None:
+    """A script that adds rows to the tables calls this before it imports Keras."""
+    keep_tensorflow_out()
+    startup.load_backend(onednn)

@@ -47,14 +47,14 @@ def open_pictures(
         size: the side to which each picture's central square is scaled. None fits the pictures.
         facies: whether grey levels are codes. None says yes if there are at most `MAX_FACIES`.
     """
-    files, skipped = find_files(path, PICTURE_SUFFIXES) if path.is_dir() else ([path], [])
+    files, skipped = ([path], []) if path.is_file() else find_files(path, PICTURE_SUFFIXES)
     if not files:
         raise InputError(
             f"Found no pictures in {path} or its subfolders. "
             f"Expected files that end in {', '.join(PICTURE_SUFFIXES)}."
         )
     pictures: Pictures = {file: partial(read_picture, file) for file in files}
-    if not path.is_dir():
+    if path.is_file():
         stack = enumerate(np.lib.format.open_memmap(path, mode="r"))
         pictures = {f"Picture {i} of {path}": partial(_as_picture, x, path) for i, x in stack}
     key = content_key(files, size, facies)

@@ -1,11 +1,11 @@
 """Downloading a known file once, checked by its hash."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.storage.cache import cache_dir, file_digest
-from keras_pcgan.terminal import say
 
 SECONDS_TO_ANSWER = 8
 
@@ -44,8 +44,7 @@ def fetch(files: list[RemoteFile], folder: Path, alternative: str) -> None:
     for done, file in enumerate(missing):
         import pooch
 
-        say(f"Downloading {file.name}.")
-        downloader = pooch.HTTPDownloader(chunk_size=2**16, timeout=SECONDS_TO_ANSWER)
+        downloader = pooch.HTTPDownloader(sys.stderr.isatty(), 2**16, timeout=SECONDS_TO_ANSWER)
         try:
             pooch.retrieve(file.url, file.sha256, file.name, folder, downloader=downloader)
         except (OSError, ValueError) as error:

@@ -3,13 +3,15 @@ from pathlib import Path
 import pytest
 import tiny
 
-from keras_pcgan.config import PRESETS
+from keras_pcgan.codecs import CODECS
 from keras_pcgan.data.datasets import DATASETS
 from keras_pcgan.formats.kinds import KINDS
 from keras_pcgan.measurements import MEASUREMENTS
 from keras_pcgan.networks import DISCRIMINATORS, GENERATORS
 from keras_pcgan.objectives import OBJECTIVES
+from keras_pcgan.presets import PRESETS
 from keras_pcgan.training.optimizers import OPTIMIZERS
+from keras_pcgan.training.selection_rules import RULES
 
 ROOT = Path(__file__).parents[2]
 TABLES = {
@@ -21,6 +23,8 @@ TABLES = {
     "measurement": MEASUREMENTS,
     "kind": KINDS,
     "optimizer": OPTIMIZERS,
+    "codec": CODECS,
+    "keep": RULES,
 }
 
 
@@ -57,6 +61,13 @@ def test_help_and_errors_list_the_valid_names(pcgan, facies_png, flag):
         ("train --dataset texture --preset rcgan --lambda 1", "no effect under the rcgan"),
         ("train --dataset texture --measurement box --density 0.1", "--density has no effect"),
         ("train --dataset texture --random_boxes", "without --measurement box"),
+        ("train --dataset texture --coils 2", "without --measurement mri"),
+        ("train --dataset channels --loss_weights l1=2", "proper_score, dense_agreement"),
+        ("train --dataset channels --loss_weights proper_score=-1", "0 or more"),
+        ("train --dataset channels --keep lowest_cfid", "needs scores that the calibrated"),
+        ("train --dataset channels --codec picture", "takes picture data"),
+        ("train --dataset channels --generator_options depth=2", "smooth, exclusive"),
+        ("train --dataset texture --start_from subsurface --generator unet", "beside --start_from"),
         ("export", "--model is required"),
         ("export --model runs/none", "No model runs/none"),
         ("sample --model subsurface --grid 250", "--grid takes NX,NY"),

@@ -13,7 +13,7 @@ from PIL import Image
 import keras_pcgan
 from keras_pcgan import kspace
 from keras_pcgan.formats.grids import read_grid
-from keras_pcgan.sampling.model import Provenance
+from keras_pcgan.model.description import Provenance
 
 WELLS = "Facies;Northing;Easting\n255;6225505;562105\n0;6225695;562395\n-999;6225600;562200\n"
 SITE = "--points wells.csv --grid 30,20 --origin 562100,6225500 --cell_size 10,10"

@@ -14,7 +14,7 @@ from tensorflow.core.framework.types_pb2 import DT_BFLOAT16, DT_FLOAT
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import keras_pcgan
-from keras_pcgan.training import survey, trainer
+from keras_pcgan.training import trainer, validation_plan
 from keras_pcgan.training.batches import Batches
 from keras_pcgan.training.validation import Validation
 
@@ -135,7 +135,7 @@ def test_the_chosen_weights_become_the_model(pcgan, facies_png, tiny_flags, monk
 
     def scripted(validation):
         seen.append(validation._paired.model.generator.get_weights())
-        return dict(zip(("hog", "mse"), next(script), strict=True))
+        return dict(zip(("hog", "mse"), next(script), strict=True), roughness=1, spread=1)
 
     monkeypatch.setattr(Validation, "scores", scripted)
     line = f"train {tiny_flags} --preset paper --max_steps 8 --run_dir run --data"
@@ -157,7 +157,7 @@ def test_a_longer_budget_scores_the_candidates_again(pcgan, facies_png, tiny_fla
         return json.loads(Path("run/history.json").read_text())
 
     short = history_after(2)
-    monkeypatch.setattr(survey, "_SHARE", 1e4)
+    monkeypatch.setattr(validation_plan, "_SHARE", 1e4)
     long = history_after(3)
     assert long["cases"] > 2 * short["cases"]
     before, after = (h["validations"][short["chosen_step"] - 1]["scores"] for h in (short, long))

@@ -55,8 +55,8 @@ def test_the_image_is_downloaded_once(server):
     [
         ("missing", "404"),
         ("hangs up", "closed connection"),
-        ("cut short", "wrong SHA-256"),
-        ("altered", "wrong SHA-256"),
+        ("cut short", "IncompleteRead"),
+        ("altered", "does not match the known hash"),
     ],
 )
 def test_a_failure_says_what_to_do_and_leaves_nothing(server, tmp_path, behaviour, cause):
@@ -71,7 +71,7 @@ def test_a_failure_says_what_to_do_and_leaves_nothing(server, tmp_path, behaviou
 def test_a_silent_server_is_given_up_on(server, monkeypatch):
     server.behaviour = "silent"
     monkeypatch.setattr(download, "SECONDS_TO_ANSWER", 0.05)
-    with pytest.raises(InputError, match="no answer"):
+    with pytest.raises(InputError, match="timed out"):
         subsurface_image()
 
 

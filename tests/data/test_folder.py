@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from keras_pcgan.data import folder
-from keras_pcgan.data.folder import open_folder
+from keras_pcgan.data.folder import open_pictures
 from keras_pcgan.errors import InputError
 
 
@@ -23,7 +23,7 @@ def save(root, pictures):
 
 
 def images_in(root, size=None, **options):
-    store, _ = open_folder(root, size, **options)
+    store, _ = open_pictures(root, size, **options)
     return store.take(range(len(store)))
 
 
@@ -38,7 +38,7 @@ def test_mixed_modes_depths_and_shapes_come_back_exactly(tmp_path):
 
 def test_grey_pictures_have_one_channel_even_if_saved_in_colour(tmp_path):
     save(tmp_path, {"a.png": np.dstack([noise(8, 8)] * 3), "b.jpg": noise(8, 8, seed=1)})
-    store, notes = open_folder(tmp_path, None)
+    store, notes = open_pictures(tmp_path, None)
     assert (store.shape, store.codes, store.labels, notes) == ((8, 8, 1), None, None, ())
 
 
@@ -47,7 +47,7 @@ def test_grey_pictures_have_one_channel_even_if_saved_in_colour(tmp_path):
 )
 def test_the_size_fits_the_pictures(tmp_path, shapes, size):
     save(tmp_path, {f"{shape}.png": noise(*shape) for shape in shapes})
-    store, notes = open_folder(tmp_path, None)
+    store, notes = open_pictures(tmp_path, None)
     assert store.shape == (size, size, 1)
     assert f"Scaled to {size}×{size}" in notes[0]
 
@@ -58,18 +58,18 @@ def test_strays_and_duplicates_are_skipped_and_counted_also_from_the_cache(tmp_p
     save(tmp_path, copies | {"b.png": first.T, ".thumbnails/c.png": noise(4, 4)})
     (tmp_path / "._a.png").write_text("left by macOS")
     (tmp_path / "labels.csv").write_text("a,1")
-    store, notes = open_folder(tmp_path, None)
+    store, notes = open_pictures(tmp_path, None)
     assert len(store) == 2
     assert "not pictures: 3," in notes[0] and "duplicates of other pictures: 2." in notes[1]
-    monkeypatch.delattr(folder, "read_picture")
-    assert open_folder(tmp_path, None)[1] == notes
+    monkeypatch.setattr(folder, "read_picture", lambda path: pytest.fail("It is in the cache."))
+    assert open_pictures(tmp_path, None)[1] == notes
 
 
 def test_linked_folders_are_read_once(tmp_path):
     root = save(tmp_path / "root", {"a.png": noise(8, 8)})
     (root / "more").symlink_to(save(tmp_path / "elsewhere", {"b.png": noise(8, 8, seed=1)}))
     (root / "loop").symlink_to(root)
-    store, notes = open_folder(root, None)
+    store, notes = open_pictures(root, None)
     assert (len(store), notes) == (2, ())
 
 
@@ -94,15 +94,15 @@ def test_a_changed_added_or_removed_picture_is_noticed(tmp_path):
 )
 def test_facies_keep_their_codes_at_any_size_and_depth(tmp_path_factory, codes, size, depth):
     pixels = np.resize(np.array(codes, depth), (17, 17))
-    store, _ = open_folder(save(tmp_path_factory.mktemp("facies"), {"a.tif": pixels}), size)
+    store, _ = open_pictures(save(tmp_path_factory.mktemp("facies"), {"a.tif": pixels}), size)
     assert store.codes == tuple(codes)
     assert np.isin(store.take([0]), codes).all()
 
 
 def test_few_levels_can_be_declared_continuous(tmp_path):
     save(tmp_path, {"a.png": noise(16, 16) // 128 * 255})
-    assert open_folder(tmp_path, 8)[0].codes == (0, 255)
-    assert open_folder(tmp_path, 8, facies=False)[0].codes is None
+    assert open_pictures(tmp_path, 8)[0].codes == (0, 255)
+    assert open_pictures(tmp_path, 8, facies=False)[0].codes is None
     assert len(np.unique(images_in(tmp_path, 8, facies=False))) > 2
 
 
@@ -115,9 +115,9 @@ def test_few_levels_can_be_declared_continuous(tmp_path):
     ],
 )
 def test_pictures_that_cannot_be_facies(tmp_path, pictures, cause):
-    assert open_folder(save(tmp_path, pictures), None)[0].codes is None
+    assert open_pictures(save(tmp_path, pictures), None)[0].codes is None
     with pytest.raises(InputError, match=cause):
-        open_folder(tmp_path, None, facies=True)
+        open_pictures(tmp_path, None, facies=True)
 
 
 @pytest.mark.parametrize(
@@ -129,20 +129,20 @@ def test_deep_pictures_share_one_scale(tmp_path, black, white, depth):
     scale = (white - black) / 255
     save(tmp_path, {name: (black + scale * each).astype(depth) for name, each in expected.items()})
     np.testing.assert_array_equal(images_in(tmp_path)[..., 0], list(expected.values()))
-    assert f"from {black} to {white} " in open_folder(tmp_path, None)[1][0]
+    assert f"from {black} to {white} " in open_pictures(tmp_path, None)[1][0]
 
 
 def test_a_bad_picture_is_named(tmp_path):
     save(tmp_path, {"good.png": noise(8, 8), "holes.tif": np.full((8, 8), np.nan, np.float32)})
     with pytest.raises(InputError, match=r"holes\.tif holds NaN"):
-        open_folder(tmp_path, None)
+        open_pictures(tmp_path, None)
     (tmp_path / "cut.png").write_bytes((tmp_path / "good.png").read_bytes()[:60])
     with pytest.raises(InputError, match=r"cut\.png"):
-        open_folder(tmp_path, None)
+        open_pictures(tmp_path, None)
 
 
 def test_an_empty_or_missing_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"no pictures.*\.png"):
-        open_folder(tmp_path, None)
+        open_pictures(tmp_path, None)
     with pytest.raises(InputError, match=r"Cannot read the folder .*absent"):
-        open_folder(tmp_path / "absent", None)
+        open_pictures(tmp_path / "absent", None)

@@ -146,7 +146,6 @@ def test_a_truncated_file_is_named(folder, share):
         ({"acceleration": 0.0}, "acceleration must be above 1"),
         ({"dataset": "cifar10"}, "--dataset has no effect"),
         ({"data": None}, "must be a folder"),
-        ({"data": None, "measurement": "box", "coils": 2}, "--coils has no effect"),
     ],
 )
 def test_mistaken_flags_are_named(folder, flags, message):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from keras_pcgan import InputError
 from keras_pcgan.config import resolve
 from keras_pcgan.data.augment import Augmentation
-from keras_pcgan.data.images import set_aside_maps
+from keras_pcgan.data.images import set_aside
 from keras_pcgan.data.patches import plan_regions
 from keras_pcgan.data.sources import Collection, TrainingImage
 from keras_pcgan.data.store import Contents, cached_store
@@ -34,7 +34,7 @@ def test_a_collection_is_split_as_in_section_4_1():
     parts = [
         numbers_in(part)
         for split in (splits.train, splits.validation, splits.test)
-        for part in set_aside_maps(split)
+        for part in set_aside(split)
     ]
     assert [len(part) for part in parts] == [360, 90, 40, 10, 80, 20]
     assert set().union(*parts) == set(range(600))

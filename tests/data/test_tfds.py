@@ -5,16 +5,15 @@ import subprocess
 import sys
 import tarfile
 from unittest.mock import Mock
-from urllib.error import URLError
 
 import numpy as np
 import pytest
+import requests
 import tensorflow_datasets as tfds
 from tiny_tfds import stage
 
 from keras_pcgan.data.tfds import TFDS_SETS, open_tfds
 from keras_pcgan.errors import InputError
-from keras_pcgan.storage import download
 from keras_pcgan.storage.cache import file_digest
 
 COUNTS = {"train": 6, "test": 3}
@@ -25,7 +24,7 @@ def data_dir(monkeypatch, tmp_path):
     """An empty TFDS folder and an empty cache, on a machine that is offline."""
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
     monkeypatch.setenv("PCGAN_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(download, "urlopen", Mock(side_effect=URLError("offline")))
+    monkeypatch.setattr(requests, "get", Mock(side_effect=requests.ConnectionError("offline")))
     monkeypatch.setattr(
         tfds.download.DownloadManager, "_download", Mock(side_effect=AssertionError("went online"))
     )
@@ -126,7 +125,7 @@ def test_offline_it_says_which_file_to_put_where(name, file, data_dir):
     with pytest.raises(InputError, match="offline") as error:
         open_tfds(name)
     assert str(data_dir / "downloads" / "manual" / file) in str(error.value)
-    assert download.urlopen.call_count == 1
+    assert requests.get.call_count == 1
 
 
 def test_a_file_put_there_is_prepared_without_the_network(data_dir, monkeypatch):

@@ -8,14 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from keras import ops
+from keras_pcgan.evaluation.features.weights import cached_weights
 
 from keras_pcgan.data.sources import Collection, TrainingImage
 from keras_pcgan.data.store import Contents, cached_store
 from keras_pcgan.errors import InputError
 from keras_pcgan.evaluation.features import EXTRACTORS, default_extractor, open_extractor
 from keras_pcgan.evaluation.features.batched import Batched
-from keras_pcgan.evaluation.features.labelled import training_indices
-from keras_pcgan.evaluation.features.weights import cached_weights
 from keras_pcgan.storage.cache import cache_dir
 
 
@@ -74,7 +73,7 @@ def test_only_the_training_split_is_learnt_from(source, given_splits):
     collection = Collection(dict.fromkeys(("train", *given_splits), train))
     kept = collection.split(lambda images: images, SimpleNamespace()).train
     np.testing.assert_array_equal(
-        train.take(training_indices(collection)), kept.take(np.arange(len(kept)))
+        train.take(collection.members["train"][1]), kept.take(np.arange(len(kept)))
     )
 
 
@@ -87,10 +86,6 @@ def test_images_without_labels_get_vgg(source):
             open_extractor("classifier", unlabelled)
     with pytest.raises(InputError, match="classifier, vgg16, inception"):
         open_extractor("resnet", source)
-
-
-def test_vgg_costs_what_is_published():
-    assert EXTRACTORS["vgg16"].flops(224, 224) == pytest.approx(2 * 15.35e9, rel=1e-3)
 
 
 @given(st.integers(0, 200), st.booleans())

@@ -24,7 +24,7 @@ from keras_pcgan.evaluation.protocol import Protocol
 from keras_pcgan.evaluation.run_record import RunRecord
 from keras_pcgan.evaluation.tallies import Constraints, Diversity, tally
 from keras_pcgan.measurements import Box, Mri
-from keras_pcgan.sampling.model import Provenance
+from keras_pcgan.model.description import Provenance
 
 MARKUP = "<b>x"
 
@@ -37,7 +37,7 @@ def offline_networks(monkeypatch):
         raise InputError("Install the extra.")
 
     corner = Extractor("vgg16", "corner", 2, "two pixels", lambda images: images[:, 4, 4:6, 0])
-    monkeypatch.setitem(EXTRACTORS, "vgg16", Row(2, lambda height, width: 1))
+    monkeypatch.setitem(EXTRACTORS, "vgg16", Row(2, 0.1))
     monkeypatch.setattr(scoring, "open_extractor", lambda name, source: corner)
     monkeypatch.setattr(scoring, "open_perceptual", not_installed)
 
@@ -117,7 +117,7 @@ def test_test_patches_come_from_the_held_out_region(run, tmp_path):
 def test_the_papers_columns():
     scores = [{"fid": 1, "mse": 0.9}, {"fid": 5, "mse": 0.1}, {"fid": 3, "mse": 0.5}, {"mse": 0}]
     history = {"quality": "fid", "validations": [{"scores": row} for row in scores]}
-    assert RunRecord(None, Provenance(), {}, history).papers_columns() == {
+    assert RunRecord(Provenance(), {}, history).papers_columns() == {
         "best_fid": 1,
         "best_mse": 0.1,
         "fid_at_best_mse": 5,
@@ -139,7 +139,7 @@ def test_only_other_data_counts_as_a_whole(photos, tmp_path):
 def test_a_run_refuses_to_guess_at_changed_or_missing_data(photos, tmp_path):
     file = saved(tmp_path / "generator.keras", data_fingerprint="another")
     for data, message in (photos, "is not the data"), (tmp_path / "gone", "no longer there"):
-        config = {"format_version": 1, "data": {"data": str(data)}}
+        config = {"format_version": 2, "data": {"data": str(data)}}
         (tmp_path / "config.json").write_text(json.dumps(config))
         with pytest.raises(InputError, match=message):
             held_out(file)
@@ -206,7 +206,7 @@ def test_mistakes(flags, message, tmp_path, monkeypatch, capsys):
 
 def test_memory_does_not_grow_with_the_cases(photos, tmp_path):
     file = saved(tmp_path / "m.keras")
-    protocol = Protocol.of(load(file), held_out(file, data=photos).images, posterior=False)
+    protocol = Protocol.of(load(file), held_out(file, data=photos).images)
     stream = protocol.stream(1000, 2)
 
     def peak(count):
@@ -227,7 +227,7 @@ def test_default_counts_reach_an_affordable_fid(run, monkeypatch):
 
     def cases(side, extractor):
         split = replace(images, shape=(side, side))
-        return Counts.of(Protocol(None, split, split, None, False), extractor, None).cases
+        return Counts.of(Protocol(load(run), split, split, None), extractor, None).cases
 
     assert [cases(160, name) for name in (None, "vgg16", "inception")] == [163, 513, 163]
     assert (cases(28, "classifier"), cases(512, "vgg16")) == (4000, 32)

@@ -4,7 +4,6 @@ import itertools
 import random
 import sys
 from importlib import metadata
-from importlib.util import find_spec
 from types import SimpleNamespace
 
 import huggingface_hub as hub
@@ -16,19 +15,14 @@ from scipy import ndimage
 from skimage import data
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.evaluation.features import EXTRACTORS, open_extractor, plans, vgg16
+from keras_pcgan.evaluation.features import EXTRACTORS, open_extractor, vgg16
 from keras_pcgan.evaluation.features.perceptual import open_perceptual
-from keras_pcgan.evaluation.features.weights import cached_weights
-
-has_extra = all(map(find_spec, ("torch", "lpips", "DISTS_pytorch")))
+from keras_pcgan.storage.cache import cached_weights
 
 
 @pytest.fixture(scope="module")
 def published_file():
-    try:
-        return vgg16.published_file()
-    except InputError as error:
-        pytest.skip(str(error))
+    return vgg16.published_file()
 
 
 @pytest.fixture
@@ -47,6 +41,7 @@ def offline(*arguments, **options):
     raise ConnectionError("no route")
 
 
+@pytest.mark.pretrained
 def test_vgg_tells_textures_apart_and_needs_no_network_again(published_file, monkeypatch):
     extractor = open_extractor("vgg16", None)
     images = np.concatenate([patches(data.brick(), 48, 48), patches(data.grass(), 48, 48)])
@@ -123,7 +118,7 @@ def test_perceptual_distances_name_their_extra(empty_cache, monkeypatch):
 
 def test_perceptual_distances_are_symmetric_and_grow_with_noise(empty_cache):
     rng = np.random.default_rng(0)
-    widths = [3, *(width for stage in plans.VGG_STAGES for width in stage)]
+    widths = [3, *(width for stage in vgg16.STAGES for width in stage)]
     trunk = []
     for inputs, outputs in itertools.pairwise(widths):
         kernel = rng.standard_normal((3, 3, inputs, outputs), np.float32) / (2 * inputs**0.5)
@@ -141,7 +136,7 @@ def test_perceptual_distances_are_symmetric_and_grow_with_noise(empty_cache):
         np.testing.assert_allclose(values[:3], values[3:], atol=1e-5)
 
 
-@pytest.mark.skipif(not has_extra, reason="needs keras-pcgan[perceptual]")
+@pytest.mark.pretrained
 def test_perceptual_distances_agree_with_their_makers(published_file, monkeypatch):
     distances = open_perceptual()
     import torch
@@ -149,7 +144,7 @@ def test_perceptual_distances_agree_with_their_makers(published_file, monkeypatc
     def torchvision_vgg16(pretrained):
         """The makers would download these same weights again, from another host."""
         layers, channels = [], 3
-        for stage in plans.VGG_STAGES:
+        for stage in vgg16.STAGES:
             for width in stage:
                 layers += [torch.nn.Conv2d(channels, width, 3, padding=1), torch.nn.ReLU()]
                 channels = width

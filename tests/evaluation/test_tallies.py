@@ -16,11 +16,12 @@ from keras_pcgan.evaluation import cases as cases_module
 from keras_pcgan.evaluation.cases import Cases, CaseStream
 from keras_pcgan.evaluation.features import Extractor
 from keras_pcgan.evaluation.protocol import Protocol
-from keras_pcgan.evaluation.quality import ConditionalFid, Fid, Histograms, Specks, pictures
+from keras_pcgan.evaluation.quality import ConditionalFid, Fid, Histograms, Specks
 from keras_pcgan.evaluation.real import real_histograms, real_moments
 from keras_pcgan.evaluation.tallies import Averaging, Constraints, Diversity, tally
 from keras_pcgan.measurements import Pixels
 from keras_pcgan.metrics.frechet import conditional_fid
+from keras_pcgan.model.description import Provenance
 
 CODEC = Scale()
 FIRST_ROW = Extractor("row", "row", 8, "the first row", lambda images: images[:, 0, :, 0])
@@ -81,10 +82,11 @@ def test_a_stream_follows_the_weights():
 
 
 def test_the_papers_protocol_keeps_maps_and_real_images_apart(model):
-    paper = Protocol.of(model, patches(10), posterior=False, density=0.25)
+    paper = Protocol.of(model, patches(10), density=0.25)
     assert sorted([*paper.sources.indices, *paper.real.indices]) == list(range(10))
     assert (np.count_nonzero(joined(paper.stream(2, 1)).y, axis=(1, 2, 3)) == 16).all()
-    assert (len(paper.sources), len(Protocol.of(model, patches(10), True).sources)) == (2, 10)
+    posterior = Model(model.generator, provenance=Provenance(posterior=True))
+    assert (len(paper.sources), len(Protocol.of(posterior, patches(10)).sources)) == (2, 10)
 
 
 def test_constraints_by_hand():
@@ -166,7 +168,7 @@ def test_real_statistics_are_cached_by_content(tmp_path, monkeypatch):
 
 def test_mri_pictures_are_scaled_by_the_true_slice():
     truth = np.array([[3, 4], [0, 0]], np.float32).reshape(1, 1, 2, 2)
-    assert pictures(Coils(1), np.array([truth, truth / 2]), truth).ravel().tolist() == [
+    assert Coils(1).pictures(np.array([truth, truth / 2]), truth).ravel().tolist() == [
         1,
         -1,
         0,

@@ -11,7 +11,8 @@ import pytest
 import tifffile
 import tiny
 
-from keras_pcgan.cli import evaluate, main, sample, train
+from keras_pcgan.api import reading, training
+from keras_pcgan.cli import main
 
 HUGE = 100_000
 GRIDS = ["huge.gslib", "warned.png", "huge.png", "huge.tif", "float.tif", "huge.npy", "wide.csv"]
@@ -79,7 +80,7 @@ def test_the_refusal_states_the_limit(line, files, monkeypatch, capsys):
     import keras_pcgan.data.datasets  # noqa: F401  Tracing an import's memory is slow.
 
     monkeypatch.chdir(files)
-    for command in (train, sample, evaluate):
+    for command in (reading, training):
         monkeypatch.setattr(command, "load_backend", lambda **_: pytest.fail("Too late."))
     tracemalloc.start()
     try:

@@ -14,17 +14,16 @@ from mishaps import contents, cut_short, flip_bit, moments_of, room_for
 from PIL import Image
 
 import keras_pcgan
-from keras_pcgan.config import Budget, resolve
+from keras_pcgan.config import Budget, Request, resolve
 from keras_pcgan.data.channels import channels_image
-from keras_pcgan.data.datasets import Request
 from keras_pcgan.errors import DiskFullError, InputError
 from keras_pcgan.evaluation.run_record import RunRecord
 from keras_pcgan.model.archive import read_description
-from keras_pcgan.sampling.model import Provenance
+from keras_pcgan.model.description import Provenance
 from keras_pcgan.sampling.reference import kept_examples
 from keras_pcgan.storage.cache import file_digest
 from keras_pcgan.storage.files import read_sealed, sole_writer, write_sealed
-from keras_pcgan.training import judge, trainer
+from keras_pcgan.training import selection, trainer
 from keras_pcgan.training.experiment import build
 from keras_pcgan.training.logs import Board
 from keras_pcgan.training.run_folder import RunFolder
@@ -45,9 +44,9 @@ def train(tmp_path_factory):
             patch.setitem(table, name, row)
         experiment = build(resolve(settings), Request(data=image))
         stepper = trainer.Stepper(experiment)
-        validation = functools.cache(functools.partial(judge.Validation, experiment))
+        validation = functools.cache(functools.partial(selection.Validation, experiment))
         patch.setattr(trainer, "Stepper", lambda _: stepper)
-        patch.setattr(judge, "Validation", lambda _, survey: validation(survey))
+        patch.setattr(selection, "Validation", lambda _, plan: validation(plan))
         first = [variable.numpy() for variable in stepper._state]
 
         def train(folder, steps=STEPS):
@@ -130,7 +129,7 @@ def test_a_damaged_copy_is_mended(train, undisturbed, run, names):
     for name in names:
         flip_bit(run / name)
     np.testing.assert_equal(train(run), undisturbed[1])
-    assert kept_examples(keras_pcgan.load(run), run / "generator.keras").shape == (1, 64, 96, 1)
+    assert kept_examples(keras_pcgan.load(run)).shape == (1, 64, 96, 1)
 
 
 def ruin_both(run):
@@ -159,7 +158,8 @@ def change_weights(run, change):
         (lambda run: change_weights(run, h5py.ExternalLink("x.h5", "/")), "stored elsewhere"),
         (lambda run: cut_short(run / "config.json"), "config.json is damaged"),
         (lambda run: (run / "config.json").write_text('{"format_version": 1}'), "lacks 'settings'"),
-        (lambda run: (run / "config.json").write_text('{"format_version": 2}'), "version 2"),
+        (lambda run: (run / "config.json").write_text('{"format_version": 3}'), "version 3"),
+        (lambda run: flip_bit(run / "networks.json"), "networks.json is damaged"),
     ],
 )
 def test_a_run_that_cannot_resume_is_left_as_it_is(train, run, harm, message):
@@ -222,7 +222,7 @@ def pickled(path):
 def test_no_report_compares_with_a_damaged_training_image(run, harm):
     harm(run / "training_data.npy")
     with pytest.raises(InputError, match=r"training_data\.npy is damaged"):
-        kept_examples(keras_pcgan.load(run), run / "generator.keras")
+        kept_examples(keras_pcgan.load(run))
 
 
 def test_an_incomplete_history_is_named(run):

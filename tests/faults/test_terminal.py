@@ -11,7 +11,8 @@ from mishaps import contents
 
 from keras_pcgan import Model
 from keras_pcgan.cli import COMMANDS, main
-from keras_pcgan.sampling.model import Provenance
+from keras_pcgan.model.description import Provenance
+from keras_pcgan.options import flag_name, options_of
 from keras_pcgan.terminal import say
 
 
@@ -26,7 +27,7 @@ def printed_in_cp1252(action):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_is_printed_whole_in_cp1252(command):
     text = printed_in_cp1252(lambda: main([command, "--help"]))
-    assert all(f"--{flag.name}" in text for flag in COMMANDS[command].flags)
+    assert all(f"--{flag_name(x.name)}" in text for x in options_of(COMMANDS[command]))
 
 
 def test_only_what_the_encoding_lacks_is_escaped():
@@ -36,7 +37,7 @@ def test_only_what_the_encoding_lacks_is_escaped():
 @pytest.mark.parametrize(
     ("line", "last_step"),
     [
-        ("sample --count 2 --out_dir out", "keras_pcgan.sampling.job.write_report"),
+        ("sample --count 2 --out_dir out", "keras_pcgan.report.sampling.write_report"),
         (
             "evaluate --data ti.npy --count 2 --out_dir out",
             "keras_pcgan.evaluation.job.write_report",

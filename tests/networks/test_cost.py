@@ -1,7 +1,7 @@
 import keras
 from keras import layers
 
-from keras_pcgan.networks.cost import flops
+from benchmarks.flops import flops
 
 
 def test_flops_count_each_weight_once_for_each_place():

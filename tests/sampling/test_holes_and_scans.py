@@ -6,7 +6,6 @@ import tiny
 
 from keras_pcgan import InputError, Model, kspace, noise
 from keras_pcgan.measurements import Box, Mri, Pixels
-from keras_pcgan.measurements.masks import check_mask
 
 inpainter, mri_model = cache(tiny.inpainter), cache(tiny.mri_model)
 
@@ -77,7 +76,7 @@ def test_the_generator_gets_the_y_that_it_was_trained_on():
     ],
 )
 def test_masks_like_those_of_training_are_taken(measurement, known):
-    assert check_mask(measurement, known, (32, 32), "hole.png") is None
+    assert measurement.check_mask(known, (32, 32), "hole.png") is None
 
 
 @pytest.mark.parametrize(
@@ -93,12 +92,11 @@ def test_masks_like_those_of_training_are_taken(measurement, known):
         (Pixels(), hiding((8, 24), (8, 24)), "leaves 75%.*--measurement box"),
         (Mri(), keeping(*range(64)), "keep 8 of 64.*keeps 64"),
         (Mri(), keeping(63, 0, 1, 9, 20, 30, 40, 50), "all of 31 to 33"),
-        (Mri(), keeping(*range(0, 64, 8), 31, 33).T, "whole columns"),
     ],
 )
 def test_other_masks_are_refused(measurement, known, message):
     with pytest.raises(InputError, match=rf"hole\.png is unlike.*{message}"):
-        check_mask(measurement, known, (32, 32), "hole.png")
+        measurement.check_mask(known, (32, 32), "hole.png")
 
 
 @pytest.mark.parametrize(
@@ -116,8 +114,13 @@ def test_other_masks_are_refused(measurement, known, message):
 )
 def test_a_mask_is_called_inverted_only_if_that_is_likely(measurement, known, is_inverted):
     with pytest.raises(InputError) as refusal:
-        check_mask(measurement, known, (32, 32), "hole.png")
+        measurement.check_mask(known, (32, 32), "hole.png")
     assert ("inverted" in str(refusal.value)) == is_inverted
+
+
+def test_a_scan_with_its_axes_exchanged_is_refused():
+    with pytest.raises(InputError, match=r"column of k-space .* all its rows"):
+        tiny.mri_model().sample(tiny.mri_observed((24, 24)).swapaxes(0, 1))
 
 
 def test_the_python_api_refuses_too():
@@ -131,5 +134,5 @@ def test_the_python_api_refuses_too():
         inpainter().sample(picture_with_hole(), average=0)
     with pytest.raises(InputError, match="no facies"):
         Model(tiny.generator(), tiny.CODECS["two facies"]).sample(np.zeros((8, 8)), average=2)
-    with pytest.raises(InputError, match="Coils codec"):
+    with pytest.raises(InputError, match="takes coil images, but the Scale codec"):
         Model(tiny.generator(), measurement=Mri())

@@ -89,7 +89,7 @@ def test_masked_cells_are_unknown():
         ("continuous", [[21.5]], {}, "21.5.*0.02 to 0.35"),
         ("continuous", [[np.inf]], {}, "holds inf"),
         ("colour", np.zeros((4, 4)), {}, r"shape \[any, any, 3\], but has \[4, 4, 1\]"),
-        ("colour", [[[1, np.nan, 3]]], {}, "only some channels"),
+        ("colour", [[[1, np.nan, 3]]], {}, "known in all its channels"),
         ("two facies", np.zeros((0, 4)), {}, "grids of 1 to"),
         ("two facies", [[0]], {"count": 0}, "count must be"),
         ("two facies", [[0]], {"seed": -1}, "seed must be"),
@@ -125,8 +125,8 @@ def test_files_that_are_not_whole_models_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"Model\(generator\).save"):
         keras_pcgan.load(path)
     with zipfile.ZipFile(path, "a") as archive:
-        archive.writestr("pcgan.json", json.dumps({"format_version": 2}))
-    with pytest.raises(InputError, match="format version 2"):
+        archive.writestr("pcgan.json", json.dumps({"format_version": 3}))
+    with pytest.raises(InputError, match="format version 3"):
         keras_pcgan.load(path)
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(InputError, match="as a whole"):

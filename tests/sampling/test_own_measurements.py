@@ -12,10 +12,10 @@ from keras import ops
 
 from keras_pcgan import InputError, Model, export
 from keras_pcgan.cli import main
-from keras_pcgan.measurements import MEASUREMENTS, Traits
+from keras_pcgan.measurements import MEASUREMENTS
 from keras_pcgan.measurements.pixels import constraint_map
+from keras_pcgan.model.description import Provenance
 from keras_pcgan.sampling import tiles
-from keras_pcgan.sampling.model import Provenance
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ def test_tiles_are_used_only_if_the_measurement_states_its_radius(monkeypatch):
     whole = model_of(BlockMeans(pixelwise=True), "colour").sample(observed)
     monkeypatch.setattr(tiles, "WINDOW_VALUES", 0)
     assert len(model_of(BlockMeans(pixelwise=True), "colour").sampler.tiling.spans(80)) == 1
-    monkeypatch.setattr(BlockMeans, "traits", Traits(put_back_radius=3), raising=False)
+    monkeypatch.setattr(BlockMeans, "put_back_radius", 3)
     tiled = model_of(BlockMeans(pixelwise=True), "colour")
     assert len(tiled.sampler.tiling.spans(80)) > 1
     np.testing.assert_allclose(tiled.sample(observed), whole, atol=0.03)

@@ -62,9 +62,9 @@ def test_python_the_command_and_the_export_agree_in_tiles(monkeypatch, tmp_path)
     assert len(list(model.batches(observed, 1, 0))) > 2
     np.testing.assert_allclose(model.sample(observed, 2, average=3), means, atol=1e-6)
 
-    monkeypatch.setattr(job, "write_report", lambda *_: None)
+    monkeypatch.setattr(Site, "write_report", lambda *_: {})
     site = Site(Grid((75, 131)), observed)
-    job.run_job(job.Job(model, "tiled", site, None, 3, 0, 1, ()), tmp_path / "out")
+    job.run_job(job.Job(model, site, None, 3), tmp_path / "out")
     np.testing.assert_allclose(np.load(tmp_path / "out/samples.npy"), whole, atol=1e-6)
 
     monkeypatch.setattr(tiles, "CELLS_PER_BATCH", 1)

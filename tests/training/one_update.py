@@ -11,8 +11,7 @@ import tiny_rows
 from tiny_rows import keras
 
 from keras_pcgan import PCGAN
-from keras_pcgan.config import resolve
-from keras_pcgan.data.datasets import Request
+from keras_pcgan.config import Request, resolve
 from keras_pcgan.training.experiment import build
 from keras_pcgan.training.stepper import Stepper
 

@@ -5,22 +5,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_pcgan.config import resolve
-from keras_pcgan.data.datasets import Request
-from keras_pcgan.objectives import OBJECTIVES, Options
+from keras_pcgan.config import Request, resolve
+from keras_pcgan.presets import METHODS
 from keras_pcgan.training.experiment import build
-from keras_pcgan.training.selection_rules import MOST_CANDIDATES, rule_for
-from keras_pcgan.training.validation_plan import Costs, Survey
+from keras_pcgan.training.selection_rules import MOST_CANDIDATES, RULES
+from keras_pcgan.training.validation_plan import ValidationPlan
 
 SPREAD = ["rmse", "spread_db", "cfid"]
 
 
 def candidates(objective, quality, names, rows):
     """Those left after each validation in turn has had its say."""
-    rule, scores, kept = rule_for(OBJECTIVES[objective](Options()), quality), {}, []
+    rule, scores, kept = RULES[METHODS[objective]["keep"]], {}, []
     for step, row in enumerate(rows, 1):
         scores[step] = dict(zip(names, map(float, row), strict=True))
-        kept = rule.rank(scores, [*kept, step])
+        kept = rule.rank(scores, [*kept, step], quality)
     return kept
 
 
@@ -65,15 +64,16 @@ def texture():
     ("steps", "quality", "rounds"), [(100, "hog", 4), (9000, "fid", 4), (80_000, "fid", 20)]
 )
 def test_validation_is_sized_to_the_run(texture, steps, quality, rounds):
-    costs = Costs(texture, steps)
-    survey = costs.survey()
-    interval = costs.interval(survey, steps_per_epoch=2000)
-    assert survey.quality == quality and steps // interval >= rounds
-    assert costs._round(survey) < 0.1 * interval * costs.step
-    assert costs.survey(features=False).quality == "hog"
+    plan = ValidationPlan.of(texture, steps)
+    interval = plan.interval(texture, steps, steps_per_epoch=2000)
+    assert plan.quality == quality and steps // interval >= rounds
+    samples_in_training = interval * texture.config.batch_size * texture.config.pack
+    assert plan.cost(texture) <= samples_in_training / 4
+    assert ValidationPlan.of(texture, steps, features=False).quality == "hog"
 
 
-def test_only_a_much_fuller_survey_replaces_a_runs_own():
-    hog, fid = Survey("hog", None, 50, 50), Survey("fid", "vgg16", 1026, 20)
-    assert fid.outclasses(hog) and replace(hog, paired_cases=100).outclasses(hog)
-    assert not hog.outclasses(fid) and not replace(hog, paired_cases=99).outclasses(hog)
+def test_only_a_much_fuller_plan_replaces_a_runs_own():
+    hog, fid = ValidationPlan("hog", None, 50, 50), ValidationPlan("fid", "vgg16", 1026, 20)
+    assert fid.is_much_fuller_than(hog) and not hog.is_much_fuller_than(fid)
+    assert replace(hog, paired_cases=100).is_much_fuller_than(hog)
+    assert not replace(hog, paired_cases=99).is_much_fuller_than(hog)

@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-from keras_pcgan import evaluation
-from keras_pcgan.cli import main, train
-from keras_pcgan.errors import DivergenceError, InputError
+from keras_pcgan.api import sweeping
+from keras_pcgan.cli import main
+from keras_pcgan.errors import DivergenceError, InputError, TrainingError
 from keras_pcgan.training.sweep.runs import plan_runs
 from keras_pcgan.training.sweep.workers import work_at_once
 
@@ -24,11 +24,10 @@ class Fake:
     def train(self, prepared):
         config = prepared.config
         if len(self.trained) == self.stops_at:
-            return 130
+            raise KeyboardInterrupt
         self.trained.append(config)
         if (config.constraint_weight, config.seed) == (10, 1):
             raise DivergenceError("Training diverged.")
-        return 0
 
     def evaluate(self, model, out_dir, count=5, overwrite=False):
         config = self.trained[-1]
@@ -50,8 +49,8 @@ class Fake:
 def fake(tmp_path, monkeypatch):
     fake = Fake()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(train.Prepared, "train", lambda prepared: fake.train(prepared))
-    monkeypatch.setitem(vars(evaluation), "evaluate", fake.evaluate)
+    monkeypatch.setattr(sweeping.PreparedRun, "train", lambda prepared: fake.train(prepared))
+    monkeypatch.setattr(sweeping, "evaluate", fake.evaluate)
     return fake
 
 
@@ -64,7 +63,7 @@ def test_medians_over_seeds_survive_an_interruption_and_a_divergence(fake, tmp_p
     assert sweep("--lambdas 10,0,1,1.0 --seeds 0,1,2") == 130
     fake.stops_at = None
     assert sweep("--lambdas 0,1,10") == 0
-    assert len(fake.trained) == len(set(fake.trained)) == 15
+    assert len(fake.trained) == len(set(map(repr, fake.trained))) == 15
     assert [(config.objective, config.constraint_reduction) for config in fake.trained[:3]] == [
         ("gan", "sum"),
         ("cgan", "sum"),
@@ -134,7 +133,6 @@ def crash_once(run):
     if run.baseline == "gan":
         raise MemoryError
     run.finish({"process": os.getpid()})
-    return 0
 
 
 def refuse(run):
@@ -153,7 +151,7 @@ def runs(tmp_path, monkeypatch):
 
 
 def test_a_crash_spares_the_other_processes(runs, tmp_path):
-    assert work_at_once(crash_once, runs, 2, tmp_path) == 1
+    assert isinstance(work_at_once(crash_once, runs, 2, tmp_path), TrainingError)
     assert [run.outcome()[0] for run in runs] == ["unfinished", "finished", "finished"]
     assert runs[1].outcome()[1] != runs[2].outcome()[1]
     log = (tmp_path / "gan_seed-0.log").read_text()
@@ -167,5 +165,5 @@ def test_bad_input_in_a_process_ends_the_sweep(runs, tmp_path):
 
 
 def test_a_signal_reaches_the_processes_and_starts_no_more(runs, tmp_path):
-    assert work_at_once(stop_the_sweep, runs, 1, tmp_path) == 128 + signal.SIGTERM
+    assert work_at_once(stop_the_sweep, runs, 1, tmp_path).code == 128 + signal.SIGTERM
     assert len(list(tmp_path.glob("*.log"))) == 1
