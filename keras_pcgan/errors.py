@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
+from pathlib import Path
 from typing import TypeVar
 
 Row = TypeVar("Row")
@@ -48,3 +49,16 @@ def check_integer(value: object, name: str, lowest: int, highest: int) -> None:
         raise InputError(
             f"{name} must be a whole number from {lowest:,} to {highest:,}, but is {value!r}."
         )
+
+
+@contextmanager
+def decoding(path: Path, expected: str) -> Iterator[None]:
+    """Turns whatever a decoder raises for a damaged file into an error that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"Cannot read {path} as {expected}: {error}. Save it again or remove it."
+        ) from error

@@ -18,7 +18,7 @@ from keras_pcgan.latent import Latent
 from keras_pcgan.measurements import MEASUREMENTS, Measurement, Pixels
 from keras_pcgan.networks.fast import accelerated
 from keras_pcgan.objectives import OBJECTIVES, Objective, Options, regularisers
-from keras_pcgan.objectives.packing import DiscriminatorInputs, pack_inputs
+from keras_pcgan.objectives.objective import DiscriminatorInputs, pack_inputs
 from keras_pcgan.objectives.posterior import tuned_beta
 
 # Callbacks such as TerminateOnNaN watch the log called "loss".

@@ -7,6 +7,7 @@ exactly as a user's file would be.
 
 import inspect
 import operator
+import os
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -78,7 +79,11 @@ def command(
         def converting(*args: Any, **kwargs: Any) -> Result:
             given = signature.bind_partial(*args, **kwargs).arguments
             with tempfile.TemporaryDirectory() as folder:
-                return function(**_converted(converting, given, Path(folder)))
+                try:
+                    return function(**_converted(converting, given, Path(folder)))
+                except InputError as error:  # An array's file is named after its option.
+                    error.args = (str(error).replace(folder + os.sep, ""),)
+                    raise
 
         converting.__signature__, converting.__doc__ = signature, docstring  # type: ignore[attr-defined]
         return converting

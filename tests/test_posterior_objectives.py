@@ -13,7 +13,7 @@ from keras_pcgan.evaluation.tallies import Averaging, tally
 from keras_pcgan.measurements import MEASUREMENTS, Box, Mri
 from keras_pcgan.objectives import OBJECTIVES, Options, posterior
 from keras_pcgan.objectives.adversarial import WASSERSTEIN, InterpolatePenalty, with_drift
-from keras_pcgan.objectives.packing import pack_inputs
+from keras_pcgan.objectives.objective import pack_inputs
 
 MEAN, DEVIATION = 0.3, 0.15
 SHAPE = (32, 16, 16, 1)

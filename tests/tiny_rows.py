@@ -16,7 +16,8 @@ from keras_pcgan.networks import DISCRIMINATORS, GENERATORS  # noqa: E402
 from keras_pcgan.networks.layers import discriminator_inputs  # noqa: E402
 from keras_pcgan.training import optimizers, trainer  # noqa: E402
 
-FLAGS = "--generator tiny --discriminator tiny --image_size 16 --batch_size 4"
+SETTINGS = {"generator": "tiny", "discriminator": "tiny", "image_size": 16, "batch_size": 4}
+FLAGS = " ".join(f"--{name} {value}" for name, value in SETTINGS.items())
 
 
 def generator(channels, width):

@@ -7,12 +7,10 @@ from typing import Any
 
 from keras_pcgan.base.saving import describe
 from keras_pcgan.config import Request
-from keras_pcgan.evaluation.counts import Counts
 from keras_pcgan.evaluation.features import default_extractor
-from keras_pcgan.evaluation.held_out import open_held_out
-from keras_pcgan.evaluation.protocol import Protocol
+from keras_pcgan.evaluation.held_out import RunRecord, open_held_out
+from keras_pcgan.evaluation.protocol import Counts, Protocol
 from keras_pcgan.evaluation.real import real_pictures
-from keras_pcgan.evaluation.run_record import RunRecord
 from keras_pcgan.evaluation.scoring import Scoring
 from keras_pcgan.measurements import MEASUREMENTS
 from keras_pcgan.report.evaluation import write_report

@@ -6,9 +6,8 @@ from keras_pcgan.codecs import Codec
 from keras_pcgan.evaluation.cases import Cases
 from keras_pcgan.evaluation.features import Extractor
 from keras_pcgan.evaluation.tallies import Sums
-from keras_pcgan.metrics.descriptors import DESCRIPTORS, chi_squared
+from keras_pcgan.metrics.descriptors import DESCRIPTORS, chi_squared, stand_out
 from keras_pcgan.metrics.frechet import Moments, conditional_between, frechet_between
-from keras_pcgan.metrics.specks import stand_out
 
 
 class Fid:

@@ -7,21 +7,21 @@ from typing import Any
 from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
 from keras_pcgan.evaluation.cases import Cases, CaseStream
-from keras_pcgan.evaluation.counts import Counts
-from keras_pcgan.evaluation.distortion import Distortion, pixel_distances
 from keras_pcgan.evaluation.examples import Connectivity, Examples
 from keras_pcgan.evaluation.features import EXTRACTORS, Extractor, open_extractor
 from keras_pcgan.evaluation.features.perceptual import open_perceptual
-from keras_pcgan.evaluation.protocol import Protocol
+from keras_pcgan.evaluation.protocol import Counts, Protocol
 from keras_pcgan.evaluation.quality import ConditionalFid, Fid, Histograms, Specks
 from keras_pcgan.evaluation.real import real_histograms, real_moments, real_pictures
 from keras_pcgan.evaluation.tallies import (
     Averaging,
     Constraints,
+    Distortion,
     Diversity,
     Tally,
     doublings,
     ideal_ratio_db,
+    pixel_distances,
     tally,
 )
 from keras_pcgan.metrics.descriptors import DESCRIPTORS

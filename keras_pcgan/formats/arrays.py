@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from keras_pcgan.errors import InputError
+from keras_pcgan.errors import InputError, decoding
 from keras_pcgan.formats import gis
 from keras_pcgan.formats.columns import find_named, list_names
-from keras_pcgan.formats.decoding import decoding
 from keras_pcgan.formats.missing import blank
 from keras_pcgan.formats.pictures import open_picture, pixels_of
 from keras_pcgan.formats.raster import Raster, not_2d

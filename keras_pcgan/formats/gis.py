@@ -21,9 +21,8 @@ from rasterio.errors import NotGeoreferencedWarning
 from rasterio.io import DatasetReader, MemoryFile
 from rasterio.transform import Affine
 
-from keras_pcgan.errors import InputError
+from keras_pcgan.errors import InputError, decoding
 from keras_pcgan.formats.columns import COLOURS, choose_variables
-from keras_pcgan.formats.decoding import decoding
 from keras_pcgan.formats.missing import blank
 from keras_pcgan.formats.raster import Raster
 from keras_pcgan.formats.text import read_text

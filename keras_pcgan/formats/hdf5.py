@@ -5,8 +5,7 @@ from typing import IO
 
 import h5py
 
-from keras_pcgan.errors import InputError
-from keras_pcgan.formats.decoding import decoding
+from keras_pcgan.errors import InputError, decoding
 
 
 def own_dataset(file: h5py.File, name: str, source: object) -> h5py.Dataset:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from keras_pcgan.formats.decoding import decoding
+from keras_pcgan.errors import decoding
 from keras_pcgan.limits import bad_grid_size, check_grid_size
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import charset_normalizer
 import numpy as np
 
-from keras_pcgan.errors import InputError
-from keras_pcgan.formats.decoding import decoding
+from keras_pcgan.errors import InputError, decoding
 from keras_pcgan.limits import MAX_HEADER_LINES, MAX_TABLE_BYTES, check_file_size
 
 BLANKS = " "

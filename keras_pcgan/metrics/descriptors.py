@@ -1,4 +1,4 @@
-"""Histograms of gradients and of local binary patterns, and the χ² distance between them.
+"""Measures of local texture: histograms of gradients and of binary patterns, and specks.
 
 A descriptor takes images [n, H, W, C] in [−1, 1] and returns the sum of their histograms, so that
 batches add up. Its length does not depend on the size of the images.
@@ -59,3 +59,20 @@ def chi_squared(p: np.ndarray, q: np.ndarray) -> float:
 def _levels(images: np.ndarray) -> np.ndarray:
     """Rounds to 256 levels, as in real pictures, so that invisible ripples form no patterns."""
     return np.rint((np.clip(images, -1, 1) + 1) * 127.5).astype(np.uint8)
+
+
+def stand_out(images: np.ndarray, known: np.ndarray) -> tuple[float, int]:
+    """Sums |difference| over the pairs of one known and one unknown pixel that share a side.
+
+    `images` is [n, H, W, C] and `known` is boolean [n, H, W]. Channels are averaged. Returns the
+    sum and the number of pairs, so that batches add up. With specks, their mean exceeds real
+    images'.
+    """
+    total, count = 0.0, 0
+    for axis in (1, 2):
+        values, mask = images.swapaxes(1, axis), known.swapaxes(1, axis)
+        pairs = mask[:, 1:] != mask[:, :-1]
+        steps = np.abs(values[:, 1:][pairs] - values[:, :-1][pairs])
+        total += float(steps.mean(axis=-1).sum(dtype=np.float64))
+        count += len(steps)
+    return total, count

@@ -13,8 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from keras_pcgan.errors import InputError
-from keras_pcgan.formats.decoding import decoding
+from keras_pcgan.errors import InputError, decoding
 from keras_pcgan.formats.hdf5 import check_weights
 from keras_pcgan.limits import MAX_MODEL_BYTES, MAX_MODEL_TEXT_BYTES
 from keras_pcgan.storage.files import atomic_path, parse_json, staging_folder, to_json

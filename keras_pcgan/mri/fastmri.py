@@ -9,8 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from keras_pcgan.errors import InputError
-from keras_pcgan.formats.decoding import decoding
+from keras_pcgan.errors import InputError, decoding
 from keras_pcgan.formats.hdf5 import own_dataset
 from keras_pcgan.mri.kspace import MAX_SIGNAL
 

@@ -7,12 +7,14 @@ import keras
 from keras import layers, ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.networks.blocks import blocks, conv, scale_up
 from keras_pcgan.networks.layers import (
     KNOWN_GAIN,
     Shape,
+    blocks,
+    conv,
     discriminator_inputs,
     join,
+    scale_up,
     scaled,
     to_image,
 )

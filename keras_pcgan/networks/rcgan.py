@@ -8,8 +8,16 @@ from keras import layers, ops
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.mri.generator import draw_coil_images
-from keras_pcgan.networks.blocks import blocks, conv, scale_up
-from keras_pcgan.networks.layers import Shape, discriminator_inputs, join, scaled, to_image
+from keras_pcgan.networks.layers import (
+    Shape,
+    blocks,
+    conv,
+    discriminator_inputs,
+    join,
+    scale_up,
+    scaled,
+    to_image,
+)
 
 NOISE_CHANNELS = 2
 # These are the layers' widths at 1/2, 1/4, 1/8 and 1/16 of the image's size.

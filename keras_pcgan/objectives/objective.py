@@ -1,9 +1,13 @@
-"""What an objective consists of, and the options that shape one."""
+"""What an objective consists of, its options, and what it shows the discriminator."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import keras
+from keras import ops
 
+from keras_pcgan import noise
+from keras_pcgan.backend import Tensor
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.objectives import regularisers
 from keras_pcgan.objectives.adversarial import NON_SATURATING, Game, Penalty
@@ -103,3 +107,43 @@ class Options:
         constraint = self.constraint_weight_or(usual.get("constraint_weight", 0.0))
         named = usual.get("loss_weights", {}) | self.loss_weights
         return {"game": usual["game_weight"], "constraint": constraint, **named}
+
+
+class DiscriminatorInputs(NamedTuple):
+    """Real and fake images, in packs along the channels. If there is a `y`, both go with it."""
+
+    real: Tensor
+    fake: Tensor
+    y: Tensor | None
+
+
+def pack_inputs(
+    objective: Objective, pack: int, samples: Tensor, x: Tensor, y: Tensor, keys: Tensor
+) -> DiscriminatorInputs:
+    """The fakes in a pack are samples for one y, as PacGAN needs in order to notice a collapse.
+
+    A discriminator that sees y could recognise such packs by their y, so it gets unrelated fakes.
+    """
+    if not objective.conditional:
+        return DiscriminatorInputs(_packed(x, pack), _stacked(*ops.unstack(samples)[:pack]), None)
+    fake = samples[0]
+    if objective.paired:
+        first = noise.uniform(keys, (1, 1, 1)) < 0.5
+        x = ops.where(first, _stacked(x, samples[1]), _stacked(fake, x))
+        fake, y = _stacked(fake, samples[1]), _stacked(y, y)
+    return DiscriminatorInputs(_packed(x, pack), _packed(fake, pack), _packed(y, pack))
+
+
+def _stacked(*images: Tensor) -> Tensor:
+    return ops.concatenate(images, axis=-1)
+
+
+def _packed(images: Tensor, pack: int) -> Tensor:
+    """Stacks each image with the others of its group of `pack`, which are unrelated to it.
+
+    Groups stay the same when a batch is divided among devices.
+    """
+    count = ops.shape(images)[0]
+    place = ops.arange(count)
+    others = [(place - place % pack + (place + shift) % pack) % count for shift in range(1, pack)]
+    return _stacked(images, *(ops.take(images, rows, axis=0) for rows in others))

@@ -22,8 +22,12 @@ def upgraded_description(description: Fields) -> Fields:
     """Takes a model's `pcgan.json`."""
     if description["format_version"] > 1:
         return description
-    added = {"origin": None, "axes": "xy", "picture_range": None}
-    return description | {"provenance": added | description["provenance"]}
+    # Format 1 lacks the last three of these fields, and could leave out the others.
+    defaults: Fields = dict.fromkeys(["objective", "dataset", "data_fingerprint"]) | {
+        "posterior": False
+    }
+    defaults |= {"origin": None, "axes": "xy", "picture_range": None}
+    return description | {"provenance": defaults | description["provenance"]}
 
 
 def upgraded_config(config: Fields) -> Fields:
@@ -33,7 +37,9 @@ def upgraded_config(config: Fields) -> Fields:
     stored = config["settings"]
     names = ("preset", "objective", "dataset", "measurement")
     implied = resolve({name: stored[name] for name in names})
-    return config | {"settings": asdict(implied) | stored | {"preset": implied.preset}, "given": ()}
+    added = {name: value for name, value in asdict(implied).items() if value is not None}
+    settings = added | stored | {"preset": implied.preset, "codec": stored["kind"]}
+    return config | {"settings": settings, "given": ()}
 
 
 def upgraded_progress(progress: Fields) -> Fields:

@@ -11,7 +11,6 @@ from keras import ops
 
 from keras_pcgan import backend, presets
 from keras_pcgan.backend.keras_internals import moving_averages
-from keras_pcgan.base.measurement import with_defaults
 from keras_pcgan.base.saving import describe, rebuild
 from keras_pcgan.codecs import CODECS, Codec
 from keras_pcgan.config import Config, Request
@@ -195,23 +194,27 @@ def _networks(
         with computing_in(dtype):
             return network_from(graphs[name], dtype) if graphs.get(name) else builders[name]()
 
-    facts = {"facies": bool(codec.domain.codes), "varied": config.varied_layouts}
-    facts |= {"random": config.random_boxes}
-    known = {"density": config.density, "acceleration": config.acceleration, **facts}
-    measurement = with_defaults(_call_with(MEASUREMENTS[config.measurement], known))
+    offered = {
+        "density": config.density,
+        "varied": config.varied_layouts,
+        "random": config.random_boxes,
+        "acceleration": config.acceleration,
+        "facies": bool(codec.domain.codes),
+    }
+    measurement = _call_with(MEASUREMENTS[config.measurement], offered)
     keras.utils.set_random_seed(config.seed)
     with cluster.scope():
         generator, discriminator = (network(name, precision()) for name in builders)
         _check_size(generator, shape, config)
-        settings = asdict(config) | {"generator": generator, "discriminator": discriminator}
-        gan = _call_with(PCGAN, settings | {"measurement": measurement})
+        parts = {"generator": generator, "discriminator": discriminator, "measurement": measurement}
+        gan = _call_with(PCGAN, asdict(config) | parts)
         OPTIMIZERS[config.optimizer].compile(gan)
     return gan, network("generator", "float32")
 
 
 def _call_with(function: Callable[..., Any], offered: dict[str, Any], *arguments: Any) -> Any:
     """Calls `function` with those of the `offered` keyword arguments that it has parameters for."""
-    names = inspect.signature(function.__init__ if isinstance(function, type) else function)  # type: ignore[misc]
+    names = inspect.signature(function)
     return function(*arguments, **{k: v for k, v in offered.items() if k in names.parameters})
 
 

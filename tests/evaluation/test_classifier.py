@@ -8,14 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from keras import ops
-from keras_pcgan.evaluation.features.weights import cached_weights
 
 from keras_pcgan.data.sources import Collection, TrainingImage
 from keras_pcgan.data.store import Contents, cached_store
 from keras_pcgan.errors import InputError
 from keras_pcgan.evaluation.features import EXTRACTORS, default_extractor, open_extractor
 from keras_pcgan.evaluation.features.batched import Batched
-from keras_pcgan.storage.cache import cache_dir
+from keras_pcgan.storage.cache import cache_dir, cached_weights
 
 
 def stripes(count, seed):

@@ -17,11 +17,9 @@ from keras_pcgan.codecs import Coils, Scale
 from keras_pcgan.data.channels import channels_image
 from keras_pcgan.data.datasets import Request, open_source
 from keras_pcgan.evaluation import evaluate, scoring
-from keras_pcgan.evaluation.counts import Counts
 from keras_pcgan.evaluation.features import EXTRACTORS, Extractor, Row
-from keras_pcgan.evaluation.held_out import open_held_out
-from keras_pcgan.evaluation.protocol import Protocol
-from keras_pcgan.evaluation.run_record import RunRecord
+from keras_pcgan.evaluation.held_out import RunRecord, open_held_out
+from keras_pcgan.evaluation.protocol import Counts, Protocol
 from keras_pcgan.evaluation.tallies import Constraints, Diversity, tally
 from keras_pcgan.measurements import Box, Mri
 from keras_pcgan.model.description import Provenance

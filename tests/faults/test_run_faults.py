@@ -17,7 +17,7 @@ import keras_pcgan
 from keras_pcgan.config import Budget, Request, resolve
 from keras_pcgan.data.channels import channels_image
 from keras_pcgan.errors import DiskFullError, InputError
-from keras_pcgan.evaluation.run_record import RunRecord
+from keras_pcgan.evaluation.held_out import RunRecord
 from keras_pcgan.model.archive import read_description
 from keras_pcgan.model.description import Provenance
 from keras_pcgan.sampling.reference import kept_examples

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from skimage import data
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.metrics.descriptors import DESCRIPTORS, chi_squared
+from keras_pcgan.metrics.descriptors import DESCRIPTORS, chi_squared, stand_out
 from keras_pcgan.metrics.distortion import psnr, ssim
-from keras_pcgan.metrics.specks import stand_out
 
 histograms = st.lists(st.integers(0, 9), min_size=4, max_size=4).map(np.array)
 

@@ -37,7 +37,9 @@ def test_y_is_unbounded(model, signatures):
     np.testing.assert_allclose(image, model.generate(y, z), atol=1e-5)
 
 
-@pytest.mark.parametrize(("value", "message"), [(np.nan, "A column"), (np.inf, "Expected NaN for unknown")])
+@pytest.mark.parametrize(
+    ("value", "message"), [(np.nan, "A column"), (np.inf, "Expected NaN for unknown")]
+)
 def test_bad_kspace_is_named(signatures, value, message):
     observed = tiny.mri_observed((16, 24))[None]
     observed[0, 3, 12] = value

@@ -8,14 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import tiny_rows
-from tiny_rows import keras
+from tiny_rows import SETTINGS, keras
 
 from keras_pcgan import PCGAN
 from keras_pcgan.config import Request, resolve
 from keras_pcgan.training.experiment import build
 from keras_pcgan.training.stepper import Stepper
-
-SETTINGS = {"generator": "tiny", "discriminator": "tiny", "image_size": 16, "batch_size": 4}
 
 
 def updated(picture, objective):

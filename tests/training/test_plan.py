@@ -16,14 +16,18 @@ def test_budgets_become_steps():
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        ({"dataset": "cifar10"}, ("paper", "unet_res_cifar", "adam", 8, None)),
-        ({"dataset": "cifar10", "preset": "compact"}, ("compact", "rcgan", "muon", 16, 32)),
+        ({"dataset": "cifar10"}, ("paper_cifar10", "unet_res_cifar", "adam", 8, 1)),
+        ({"dataset": "cifar10", "preset": "compact"}, ("compact_small", "rcgan", "muon", 16, 32)),
         ({"dataset": "cifar10", "measurement": "box"}, ("rcgan", "rcgan", "muon", 16, None)),
         (
             {"measurement": "mri", "objective": "adler"},
-            ("rcgan", "rcgan", "muon_fast_critic", 4, None),
+            ("rcgan_mri", "rcgan", "muon_fast_critic", 4, None),
         ),
-        ({"batch_size": 2}, ("compact", "compact", "muon", 2, None)),
+        ({"batch_size": 2}, ("compact", "compact", "muon", 2, 4)),
+        (
+            {"preset": "compact_small", "objective": "cgan"},
+            ("compact_small", "rcgan", "muon", 16, None),
+        ),
     ],
 )
 def test_defaults_follow_the_data_and_the_flags(given, expected):
