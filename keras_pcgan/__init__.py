@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras_pcgan.api.evaluating import evaluate
 from keras_pcgan.api.exporting import export
-from keras_pcgan.api.reading import read_grid, read_wells
+from keras_pcgan.api.reading import load, read_grid, read_wells
 from keras_pcgan.api.sampling import sample, write_report
 from keras_pcgan.api.sweeping import sweep
 from keras_pcgan.api.training import train
@@ -14,7 +14,7 @@ from keras_pcgan.errors import InputError
 if TYPE_CHECKING:
     from keras_pcgan.gan import PCGAN
     from keras_pcgan.grid import Grid
-    from keras_pcgan.sampling.model import Model, load
+    from keras_pcgan.sampling.model import Model
 
 __all__ = [
     "PCGAN",
@@ -33,7 +33,7 @@ __all__ = [
 ]
 
 # These names load on first use, so that `pcgan --help` waits for neither NumPy nor TensorFlow.
-_HOMES = {"PCGAN": "gan", "Grid": "grid", "Model": "sampling.model", "load": "sampling.model"}
+_HOMES = {"PCGAN": "gan", "Grid": "grid", "Model": "sampling.model"}
 _MODULES = ("codecs", "evaluation", "kspace", "measurements", "metrics", "networks", "objectives")
 
 

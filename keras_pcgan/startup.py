@@ -16,7 +16,6 @@ def load_backend(onednn: bool = True) -> None:
     # TensorFlow leaves oneDNN off on most AMD processors, where it is faster too.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(onednn)))
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    backend = os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     # TensorFlow's first notices are written by C++, before it has read the log level.
     stderr = os.dup(2)
     gc.disable()  # Imports make many objects but no garbage, and scanning them takes two seconds.
@@ -24,10 +23,9 @@ def load_backend(onednn: bool = True) -> None:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123
             if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":
                 os.dup2(nowhere.fileno(), 2)
-            import_module(backend)
             import_module("keras")
     except (ImportError, ValueError) as error:
-        raise InputError(f"Cannot load the back end {backend} (KERAS_BACKEND): {error}.") from error
+        raise InputError(f"Cannot load the back end that KERAS_BACKEND names: {error}.") from error
     finally:
         gc.freeze()
         gc.enable()

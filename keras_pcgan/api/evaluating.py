@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from keras_pcgan.api.reading import check_model, open_model
+from keras_pcgan.api.reading import check_model, load
 from keras_pcgan.config import Request
 from keras_pcgan.errors import InputError, check_integer, look_up
 from keras_pcgan.limits import MAX_CASES
@@ -54,7 +54,7 @@ def evaluate(
         from keras_pcgan.data.datasets import check_ahead
 
         check_ahead(data, data_grid, variable)
-    opened = open_model(model)
+    opened = load(model)
     from keras_pcgan.evaluation.job import run_evaluation
 
     if opened.file and opened.file.name == GENERATOR_FILE:

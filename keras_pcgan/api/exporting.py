@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from keras_pcgan.api.reading import check_model, open_model
+from keras_pcgan.api.reading import check_model, load
 from keras_pcgan.errors import InputError
 from keras_pcgan.options import AnyModel, command
 from keras_pcgan.terminal import say
@@ -27,7 +27,7 @@ def export(model: AnyModel, export_dir: Path | None = None) -> Path:
             f"Only TensorFlow exports, but KERAS_BACKEND is {backend}. Unset it: a model from any "
             "back end opens in TensorFlow."
         )
-    opened = open_model(model)
+    opened = load(model)
     from keras_pcgan.serving import write_export
 
     folder = write_export(opened, export_dir or Path("exports", name))

@@ -57,7 +57,7 @@ def read_wells(
         grid: A `Grid`, or its number of cells along x and y.
         model: The model whose facies codes or units the wells must have.
     """
-    opened = open_model(model)
+    opened = load(model)
     from keras_pcgan.sampling.site import Site
 
     site = Site.read(opened, SiteOptions(points, grid=grid, **options))
@@ -75,11 +75,14 @@ def check_model(model: Any) -> str:
     return model_name(file)
 
 
-def open_model(model: Any) -> "Model":
-    """Takes a `Model`, or what `load` takes."""
+def load(model: Any) -> "Model":
+    """Opens a run folder, a `generator.keras` file, or a shipped model by its name.
+
+    A `Model` is returned as it is.
+    """
     if not isinstance(model, str | PathLike):
         return model
     load_backend()
-    from keras_pcgan.sampling.model import load
+    from keras_pcgan.sampling.model import read_model
 
-    return load(model)
+    return read_model(find_model(model))

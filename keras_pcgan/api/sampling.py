@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from keras_pcgan.api.reading import check_model, open_model
+from keras_pcgan.api.reading import check_model, load
 from keras_pcgan.config import SiteOptions
 from keras_pcgan.errors import InputError
 from keras_pcgan.limits import MAX_TABLE_BYTES, check_draws, check_file_size, check_grid_size
@@ -122,7 +122,7 @@ def _job(
     check_model(model)
     _check_files(place, data, data_grid, variable)
 
-    opened = open_model(model)
+    opened = load(model)
     from keras_pcgan.sampling.job import SITES, Job
     from keras_pcgan.sampling.reference import open_reference
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from keras_pcgan.api.reading import check_model, open_model
+from keras_pcgan.api.reading import check_model, load
 from keras_pcgan.config import Budget, Config, Request, resolve
 from keras_pcgan.errors import InputError
 from keras_pcgan.options import AnyModel, TrainingFile, command, flag_name, refuse
@@ -113,7 +113,7 @@ class PreparedRun:
         from keras_pcgan.training.run_folder import RunFolder
         from keras_pcgan.training.trainer import train
 
-        run, start = RunFolder(self.folder), start_from and open_model(start_from)
+        run, start = RunFolder(self.folder), start_from and load(start_from)
         experiment = build(self.config, self.request, source, self.chosen, run.stored, start)
         say(*experiment.introduction(self.folder))
         return train(experiment, self.budget or experiment.source.budget(experiment.config), run)

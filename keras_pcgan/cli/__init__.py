@@ -9,7 +9,7 @@ from typing import Any
 from absl import flags
 
 from keras_pcgan import evaluate, export, sample, sweep, train
-from keras_pcgan.cli.startup import keep_tensorflow_out
+from keras_pcgan.cli.startup import choose_backend
 from keras_pcgan.errors import InputError, TrainingError, look_up
 from keras_pcgan.options import flag_name, options_of
 from keras_pcgan.terminal import command_process
@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(_help(look_up(COMMANDS, name, "command")))
         else:
             function = look_up(COMMANDS, name, "command")
-            keep_tensorflow_out()
+            choose_backend()
             function(**parse(function, rest))
     except (InputError, OSError, TrainingError) as error:
         print(f"Error: {error}", file=sys.stderr)

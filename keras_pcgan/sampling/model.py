@@ -22,7 +22,7 @@ from keras_pcgan.limits import MAX_CELLS, check_draws
 from keras_pcgan.measurements import MEASUREMENTS, Measurement
 from keras_pcgan.model import archive
 from keras_pcgan.model.description import Provenance, StoredLatent
-from keras_pcgan.model.locate import find_model, model_name
+from keras_pcgan.model.locate import model_name
 from keras_pcgan.sampling.batches import Batch, Batcher
 from keras_pcgan.sampling.repeatability import check_repeatable
 from keras_pcgan.sampling.sampler import Sampler
@@ -171,9 +171,8 @@ class Model:
         return Batcher(self.sampler)
 
 
-def load(model: str | PathLike[str]) -> Model:
-    """Opens a run folder, a `generator.keras` file, or a shipped model by its name."""
-    generator, description = archive.read(file := find_model(model))
+def read_model(file: Path) -> Model:
+    generator, description = archive.read(file)
     with reading_fields(f"{archive.DESCRIPTION} in {file}"):
         description = upgraded_description(description)
         latent = validated(StoredLatent, description["z"], "z")

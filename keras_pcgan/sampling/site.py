@@ -62,7 +62,7 @@ def _from_wells(model: Model, flags: SiteOptions) -> Site:
     size, domain = flags.shape or model.provenance.image_size, model.codec.domain
     if size is None:
         raise InputError("This model does not know its training size. Give --grid NX,NY.")
-    grid, _ = _placed(_given_grid(flags) or Grid(size), flags, model.provenance)
+    grid, _ = _placed(Grid(size), flags, model.provenance)
     model.check_size(*grid.array_shape)
     if flags.points is None:
         nothing = np.full((*grid.array_shape, domain.channels), np.nan, np.float32)
@@ -89,7 +89,7 @@ def _from_grid(model: Model, flags: SiteOptions, path: Path) -> Site:
     if domain.is_picture:
         scale = scale or (0, 255)
     raster = in_model_units(read_raster(path, flags.shape, flags.variable), path, domain, scale)
-    grid, notes = _placed(_given_grid(flags) or raster.grid, flags, model.provenance)
+    grid, notes = _placed(raster.grid, flags, model.provenance)
     masks = read_masks(flags.mask, grid.shape) if flags.mask else {"": np.False_}
     refusals = []
     for pixels, is_hidden in masks.items():  # The first reading that the model takes counts.
@@ -116,12 +116,13 @@ def _checked(model: Model, observed: np.ndarray, flags: SiteOptions) -> np.ndarr
     return model.checked_observed(observed, str(flags.observed), mask_name)
 
 
-def _given_grid(flags: SiteOptions) -> Grid | None:
-    return flags.grid if isinstance(flags.grid, Grid) else None
-
-
 def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid, list[str]]:
     """Returns the grid that a file `stated` with the flags applied, and notes on any conflict."""
+    axes = stated.axes if stated.is_section else trained.axes
+    if isinstance(given := flags.grid, Grid):  # From Python, a whole grid stands for these flags.
+        axes = given.axes if given.is_section else axes
+        origin, size = flags.origin or given.stated_origin, flags.cell_size or given.stated_spacing
+        flags = replace(flags, origin=origin, cell_size=size, crs=flags.crs or given.crs)
     # Only wells can land in the wrong cells, so only with wells must the cell size be confirmed.
     spacing = (
         flags.cell_size or stated.stated_spacing or (None if flags.points else trained.cell_size)
@@ -133,7 +134,7 @@ def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid
         origin=flags.origin or stated.origin,
         spacing=spacing or (),
         crs=crs or stated.crs,
-        axes=stated.axes if stated.is_section else trained.axes,
+        axes=axes,
     )
     pairs = (
         ("--origin", flags.origin, stated.stated_origin),
