@@ -1,4 +1,8 @@
-"""Draw many realistic images that agree with a few known pixels."""
+"""Draw many realistic images that agree with a few known pixels.
+
+Throughout the package, x is a real image, y is what is known of it, and z is the generator's random
+input. The README's "Terms" explains the other words, and credits the two papers.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -13,7 +13,7 @@ _RANGE_LIMIT = 1.05
 
 
 def check_shape(shape: Sequence[int | None], expected: Sequence[int | None], name: str) -> None:
-    """None, on either side, matches any size."""
+    """Refuses a `shape` other than the `expected` one. None, on either side, matches any size."""
     if len(shape) != len(expected) or any(
         None not in pair and pair[0] != pair[1] for pair in zip(shape, expected, strict=True)
     ):
@@ -24,7 +24,7 @@ def check_shape(shape: Sequence[int | None], expected: Sequence[int | None], nam
 def checked_images(
     images: Tensor, shape: Sequence[int | None], name: str, bounded: bool = True
 ) -> Tensor:
-    """Returns `images` as float32, once their shape is right and, if `bounded`, their range."""
+    """Returns `images` as float32, after checking their shape and, if `bounded`, their range."""
     images = ops.cast(images, "float32")
     check_shape(images.shape, shape, name)
     if not bounded:

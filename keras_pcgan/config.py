@@ -1,4 +1,4 @@
-"""What a user can set for a run and for a site. Each entry under "Args:" is also a flag.
+"""What a user can set for training and for sampling. Each entry under "Args:" is also a flag.
 
 A run's settings are the defaults, then those of a preset, then the flags.
 """
@@ -34,7 +34,7 @@ class Request:
         grid: The size of a grid whose file does not give it.
         cell_size: The size of the training image's cells. [as its file says]
         variable: Which variable, band or array of the file to read.
-        nodata: More marks for a missing value, such as -1.
+        nodata: More numbers that stand for a missing value, such as -1.
     """
 
     dataset: str | None = None
@@ -56,8 +56,8 @@ class Budget:
 
     Args:
         minutes: How long the whole run may take. [compact and rcgan: up to 15]
-        epochs: Or how many epochs. [paper: 150, and 40 on one large image]
-        max_steps: Or how many steps.
+        epochs: How many epochs the whole run takes. [paper: 150, and 40 on one large image]
+        max_steps: How many steps the whole run takes.
     """
 
     epochs: int | None = None
@@ -74,42 +74,42 @@ class Budget:
 class Config:
     """Everything that decides a run's result, but for its data and its budget.
 
-    Four fields have no flag. `patch_size` stands in for `image_size` on one large image. Without a
-    budget, a run takes its `usual_epochs` on a collection and on one image, or if it has none, its
-    `usual_minutes`. `start_from` is the name of the model whose weights it started from.
+    Four fields have no flag. `patch_size` is the default `image_size` on one large image. A run
+    without a budget trains for `usual_epochs` (a pair: on a collection, and on one image), or if
+    that is None, for `usual_minutes`. `start_from` names the model that a run fine-tunes.
 
     Args:
         preset: The defaults of all the settings below: paper, paper_fashion_mnist, paper_cifar10,
             paper_celeba, compact, compact_small, rcgan or rcgan_mri. [rcgan for box and mri, paper
-            for its five datasets, else compact]
+            for the five datasets of Ruffino et al., else compact]
         generator: dcgan, unet_res_cifar, up_dil, up_encdec, unet, res, unet_res, compact or rcgan.
-        generator_options: More arguments for it, such as smooth=0. [fitted to the data]
+        generator_options: More arguments for the generator, such as smooth=0. [fitted to the data]
         discriminator: dcgan, cifar, celeba, patchgan, compact or rcgan.
         width: Scales the hidden layers of both networks. [1]
         z_law: The distribution of the generator's noise: uniform or normal.
         objective: pixelwise, gan, cgan, calibrated, rcgan, adler, ohayon or l2_variance.
         constraint_weight: λ, the weight of the constraint term.
         constraint_loss: l2, or l1 for Laplace noise. [l2]
-        constraint_reduction: sum, as in Eq. 13, or mean per known value. [sum]
+        constraint_reduction: sum, as in Eq. 13 of Ruffino et al., or mean per known value. [sum]
         game_weight: The weight of the generator's adversarial loss.
         loss_weights: The weights of the objective's other losses, which --dry_run lists.
-        samples: rcGAN's P: how many samples a supervised term averages. [2]
+        samples: How many samples rcGAN averages to compare with the real image (its P). [2]
         pack: How many images the discriminator sees at once (PacGAN).
         input_noise: The standard deviation of the noise on the discriminator's images.
         measurement: What is known of an image: pixels, box or mri.
         density: For pixels, the usual share that is known. [0.005]
-        varied_layouts: For pixels, vary their share, and put some in clusters or lines.
+        varied_layouts: For pixels, vary the share known, and put some in clusters or lines.
         random_boxes: For box, put holes anywhere, and not just in the centre.
         acceleration: For mri, one column of k-space in this many is measured. [8]
         coils: For mri, how many virtual coils. [up to 8]
-        codec: How values reach the networks: continuous, picture, facies or mri. [as the kind]
+        codec: How values reach the networks: continuous, picture, facies or mri. [as --kind]
         facies_distances: Learn facies as distances to their boundaries, and not as ±1.
-        maps_apart: As in the paper, take constraint maps only from a fifth of the images, which
+        maps_apart: As Ruffino et al. do, take known pixels only from a fifth of the images, which
             the discriminator never sees.
         image_size: The side of patches, or of a collection's pictures.
         augment: Stretch the patches of a small training image, and mirror them where allowed.
         mirror: Mirror patches where the image is symmetric. --nomirror never does.
-        batch_size: How many constraint maps a step takes.
+        batch_size: How many examples a training step takes.
         optimizer: adam, adam_wgan, muon or muon_fast_critic.
         learning_rate: The generator's rate. The optimizer sets the discriminator's from it.
         keep: The rule that picks the weights to keep: proper_score, nearest_ideal, honest_spread,
@@ -189,9 +189,9 @@ class Config:
         ]
 
     def continuing(self, stored: dict[str, Any], chosen: Collection[str]) -> "Config":
-        """Takes a run's `stored` value of each setting that the user has never `chosen`.
+        """Returns these settings, with a run's `stored` value for each that was never `chosen`.
 
-        So a run still resumes after a release has changed the defaults of its preset. The settings
+        This lets a run resume after a release has changed the defaults of its preset. The settings
         by which the data was read always count as chosen.
         """
         fixed = {*chosen, *(each.name for each in fields(Request))}
@@ -227,10 +227,10 @@ class SiteOptions:
         origin: The grid's south-west corner. [that of --observed, or 0,0]
         cell_size: The size of a cell, in the units of x and y. [that of --observed, or 1,1]
         crs: The coordinate system of the output files, such as EPSG:25832. [that of --observed]
-        columns: The columns of the wells' table, by name or number, where they cannot be told.
+        columns: The columns of the wells' table, by name or number, if they are not recognised.
         value_column: Which column holds the value, if several could.
         codes: The code of each facies name, or a file of two columns.
-        nodata: More marks for a missing value, such as -1.
+        nodata: More numbers that stand for a missing value, such as -1.
         drop_outside: Leave out wells that lie outside the grid.
         mask: A picture that is white where --observed is unknown.
         slice: One slice of an MRI scan, counted from 0. [all]

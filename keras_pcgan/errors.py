@@ -22,7 +22,7 @@ class DivergenceError(TrainingError):
 
 
 class DiskFullError(OSError):
-    """A file could not be written for lack of room. Whatever it was to replace is unharmed."""
+    """A file could not be written for lack of room. Any file that it was to replace is intact."""
 
 
 @contextmanager

@@ -45,24 +45,24 @@ def _uses_float16(layer: keras.Layer) -> bool:
 class PCGAN(keras.Model):
     """A generator and a discriminator that train together under `compile` and `fit`.
 
-    A batch is images x [B, H, W, C] in [−1, 1], from which the measurement draws the maps; or
-    (x, y) with maps of your own, 0 where unknown; or (x, (y, y′)), with fresh maps for the
-    generator's turn.
+    A batch takes one of three forms. It is images x [B, H, W, C] in [−1, 1], from which the
+    measurement draws the maps y of known values. Or it is (x, y), with maps of your own that are 0
+    where unknown. Or it is (x, (y, y′)), where y′ is used for the generator's update.
 
     Args:
         generator: a functional model from [y, z] to an image in [−1, 1].
         discriminator: a model from x, or [x, y] under a conditional objective, to logits. It takes
             `pack` images at once, or twice that under "adler", stacked along the channels.
         objective: a name in `OBJECTIVES`, or an `Objective`.
-        constraint_weight: λ. `constraint_loss` is "l2" or "l1", `constraint_reduction` is "sum"
-            (Eq. 13) or "mean" (per known value).
-        samples: rcGAN's P, how many samples a supervised term averages.
+        constraint_weight: λ, the weight of the error at known pixels. `constraint_loss` is "l2" or
+            "l1". `constraint_reduction` is "sum" (Ruffino's Eq. 13) or "mean" (per known value).
+        samples: rcGAN's P, how many samples are averaged to compare with the real image.
         game_weight: the weight of the generator's adversarial loss, if not the objective's own.
         loss_weights: the weights of a built-in objective's other losses, by name.
         pack: how many images the discriminator sees at once (PacGAN).
         input_noise: the deviation of the Gaussian noise on the discriminator's images.
-        z_law: "uniform", in [−1, 1], or "normal". By default, the law that a loaded or trained
-            generator has learnt on, and otherwise uniform.
+        z_law: "uniform", in [−1, 1], or "normal". By default, the distribution that a loaded or
+            trained generator has learnt on, and otherwise uniform.
         seed: with the step and the place in the batch, it decides every random number.
     """
 
@@ -124,7 +124,7 @@ class PCGAN(keras.Model):
         auto_scale_loss: bool = True,
         **kwargs: Any,
     ) -> None:
-        """Each optimiser defaults to `authors_adam()`. Callbacks see the generator's.
+        """Each optimiser defaults to `authors_adam()`. Callbacks see only the generator's.
 
         If a layer computes in float16, `auto_scale_loss` wraps both in a `LossScaleOptimizer`.
         """
@@ -140,8 +140,8 @@ class PCGAN(keras.Model):
     def step(self, x: Tensor, maps: Sequence[Tensor] = ()) -> dict[str, Tensor]:
         """Updates both networks on the images x, which it does not check.
 
-        `maps` are y for the discriminator's turn and for the generator's. By default, each is
-        measured on x.
+        `maps` are two y: one for the discriminator's update, and one for the generator's. By
+        default, each is measured on x.
         """
         keys = self._keys(x, self.generator_optimizer.iterations)
         together = self.objective.simultaneous
@@ -154,7 +154,10 @@ class PCGAN(keras.Model):
         return logs
 
     def tune_beta(self, excess_db: float) -> None:
-        """Moves rcGAN's β, given by how many dB E_8 / E_1 exceeds 9/16 on validation data."""
+        """Adjusts β, the weight of rcGAN's reward for spread, given an evaluation's `spread_db`.
+
+        That is by how many dB E_8 / E_1 exceeds 9/16. E_P is the error of the mean of P samples.
+        """
         self.beta.assign(tuned_beta(float(self.beta.numpy()), self.objective.samples, excess_db))
 
     def _update(
@@ -244,7 +247,7 @@ class PCGAN(keras.Model):
     def _penalised(
         self, gradients: list[Tensor], inputs: DiscriminatorInputs, keys: Tensor
     ) -> list[Tensor]:
-        """The discriminator's gradients, with its penalty's added on the steps when it is due."""
+        """Returns the discriminator's gradients, plus those of its penalty when that is due."""
         penalty, keys = self.objective.penalty, noise.fold(keys, _PENALTY)
         assert penalty
         critic = partial(self._logits, y=inputs.y)
@@ -270,7 +273,7 @@ class PCGAN(keras.Model):
         count, (index, _) = ops.shape(x)[0], backend.replica()
         return noise.fold(noise.keys_of(self.seed, index * count + ops.arange(count)), step)
 
-    # The rest is what Keras asks of a model.
+    # The methods below are those that Keras requires of a model.
 
     def call(self, inputs: Sequence[Tensor], training: bool = False) -> Tensor:
         """G(y, z) for the `inputs` [y, z]. `predict` runs this."""
@@ -339,7 +342,7 @@ class PCGAN(keras.Model):
 
     @property
     def non_trainable_variables(self) -> list[keras.Variable]:
-        """Under JAX, `fit` carries only one optimiser's state, so the other's is listed here."""
+        """Also lists the discriminator's optimiser, as JAX's `fit` carries only one optimiser."""
         other = self.discriminator_optimizer.variables if self.compiled else []
         return [*super().non_trainable_variables, *other]
 

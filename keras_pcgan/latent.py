@@ -1,4 +1,4 @@
-"""A generator's noise input z: its shape and law, and running the generator on it."""
+"""A generator's noise input z: its shape, its law (distribution), and running a generator on it."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _USUAL_LAW = "uniform"
 
 @dataclass(frozen=True)
 class Latent:
-    """z has `shape` after its batch axis.
+    """Describes z, which has `shape` after its batch axis and is drawn from `law`.
 
     A fully convolutional generator has the shape (None, None, channels), and one z position for
     every `stride` × `stride` pixels. Other generators have no stride.
@@ -33,8 +33,8 @@ class Latent:
     def of(cls, generator: keras.Model, law: str | None, stride: int | None = None) -> "Latent":
         """Reads the shape of z off a functional model with the inputs [y, z].
 
-        A law that is not given is the one noted on the generator, or else uniform. A stride that is
-        not given is found by trying the usual ones.
+        If `law` is None, it is read from the generator's name, or else is uniform. If `stride` is
+        None, it is found by trying the usual ones.
         """
         inputs = getattr(generator, "inputs", None) or []
         if len(inputs) != 2 or len(inputs[0].shape) != 4:
@@ -63,7 +63,7 @@ class Latent:
         return noise.LAWS[self.law](keys, self.shape_for(*ops.shape(y)[1:3]), starts)
 
     def checked(self, z: Tensor, y: Tensor) -> Tensor:
-        """Returns z, once it is seen to have the shape that goes with y."""
+        """Returns z, after checking that it has the shape that goes with y."""
         batch, height, width = ops.shape(y)[:3]
         expected = (batch, *self.shape_for(height, width))
         check_shape(z.shape, [size if isinstance(size, int) else None for size in expected], "z")
@@ -102,10 +102,10 @@ class Latent:
 
 
 def _noted_law(generator: keras.Model, law: str | None) -> str:
-    """Notes `law` on the generator, or without one reads the note. Returns the law.
+    """Records `law` in the generator's name, or reads it from there if None. Returns the law.
 
-    The note is the end of the generator's name, as in `compact_normal_z`, because Keras keeps a
-    name when it saves, loads or clones a model. The usual law has no note.
+    The law ends the name, as in `compact_normal_z`, because Keras keeps a name when it saves, loads
+    or clones a model. The default law, uniform, is not recorded.
     """
     noted = next((x for x in noise.LAWS if generator.name.endswith(f"_{x}_z")), _USUAL_LAW)
     if law is None:
@@ -133,7 +133,7 @@ def _find_stride(generator: keras.Model) -> int:
     y = keras.KerasTensor((1, _PROBE_SIDE, _PROBE_SIDE, y_channels))
     for stride in _STRIDES:
         z = keras.KerasTensor((1, _PROBE_SIDE // stride, _PROBE_SIDE // stride, z_channels))
-        # A model's own compute_output_spec does not check that joined maps have one size.
+        # A model's own compute_output_spec does not check that concatenated maps are equally large.
         with suppress(ValueError, RuntimeError, TypeError):
             if keras.Operation.compute_output_spec(generator, [y, z]).shape[1:3] == y.shape[1:3]:
                 return stride

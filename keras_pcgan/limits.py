@@ -12,7 +12,7 @@ MAX_GRID_TEXT_BYTES = 2**30
 MAX_TABLE_BYTES = 2**26
 MAX_HEADER_LINES = 500
 MAX_MODEL_BYTES, MAX_MODEL_TEXT_BYTES = 2**32, 2**24
-# The product of these two stays below 2³², at which the numbers of samples would repeat.
+# The product of these two stays below 2³², where a sample's 32-bit index would wrap round.
 MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
 MAX_CASES = 1_000_000
 

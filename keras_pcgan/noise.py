@@ -1,8 +1,8 @@
 """Random numbers as a pure function of a key and a position.
 
-A key is a pair of uint32 words, and every row of a batch has its own: keys are [B, 2]. Nothing
-here has state, so a row never depends on its batch, a resumed run draws what it would have drawn,
-and an export holds no random op.
+A key is a pair of uint32 words, and every row of a batch has its own: keys are [B, 2]. Nothing here
+has state. So a row never depends on its batch, a resumed run draws the same numbers as an unbroken
+one, and an export holds no random op.
 """
 
 import math
@@ -39,7 +39,7 @@ def fold(keys: Tensor, number: Tensor) -> Tensor:
 
 
 def uniform(keys: Tensor, shape: Sequence[Tensor], starts: Sequence[Tensor] = ()) -> Tensor:
-    """float32 [B, *shape] in (0, 1): a window of an endless array, one for each key.
+    """Returns float32 [B, *shape] in (0, 1): for each key, a window of an infinite random array.
 
     Along its first axes the window begins at `starts`, each [B] or [1], and otherwise at 0.
     """
@@ -51,7 +51,7 @@ def uniform(keys: Tensor, shape: Sequence[Tensor], starts: Sequence[Tensor] = ()
         place = _scramble(ops.expand_dims(place, -1) + ops.cast(index, "uint32") + _GOLDEN_RATIO)
     keys = ops.reshape(fold(keys, 0), (-1, 2) + (1,) * len(shape))
     bits = _scramble(_scramble(ops.bitwise_xor(place, keys[:, 0])) + keys[:, 1])
-    # 23 bits and a half are exact in float32, so neither 0 nor 1 can come out.
+    # A 23-bit integer plus 0.5 is exact in float32, so neither 0 nor 1 can come out.
     return (ops.cast(ops.right_shift(bits, 9), "float32") + 0.5) / 2**23
 
 

@@ -21,8 +21,8 @@ from keras_pcgan.errors import InputError
 
 Result = TypeVar("Result")
 
-# Each of these is a file that must exist. From Python it may be an array or a table, which the
-# named function of `storage.arrays` saves.
+# An option of one of these types is a file that must exist. From Python it may be an array or a
+# table, which the named function of `storage.arrays` saves.
 GridFile = Annotated[Path, "save_grid"]
 TrainingFile = Annotated[Path, "save_in_cache"]
 MaskFile = Annotated[Path, "save_mask"]
@@ -43,7 +43,7 @@ class Option(NamedTuple):
 
 
 def flag_name(option: str) -> str:
-    """`lambda` is a keyword of Python, so that option has another name there."""
+    """Returns an option's flag. Only `--lambda` has another name, as Python reserves that word."""
     return "lambda" if option == "constraint_weight" else option
 
 
@@ -59,8 +59,8 @@ def command(
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Makes a function convert and check its arguments, and leave out those that are None.
 
-    Its `**options` stand for the parameters that the docstrings of `sources` describe, but for
-    those `without`. They are added to its signature and its docstring.
+    The function's `**options` stand for the parameters that the docstrings of `sources` describe,
+    except those named in `without`. They are added to its signature and its docstring.
     """
 
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -109,7 +109,7 @@ def _entries(source: Callable[..., Any]) -> dict[str, str]:
 
 def _converted(function: Callable[..., Any], given: dict[str, Any], folder: Path) -> dict[str, Any]:
     parameters, converted = inspect.signature(function).parameters, {}
-    # What `read_grid` returns brings its own place along, if it is the grid that is meant.
+    # A result of `read_grid`, given as `observed` or as training data, is also the default `grid`.
     placed: Any = given.get("observed" if "observed" in parameters else "data")
     if hasattr(placed, "grid") and "grid" in parameters and given.get("grid") is None:
         given["grid"] = placed.grid
@@ -120,7 +120,7 @@ def _converted(function: Callable[..., Any], given: dict[str, Any], folder: Path
             continue
         try:
             if get_args(kind)[:1] == (Path,) and not isinstance(value, str | PathLike):
-                from keras_pcgan.storage import arrays  # It imports NumPy, which --help must not.
+                from keras_pcgan.storage import arrays  # --help must not wait for NumPy.
 
                 value = getattr(arrays, get_args(kind)[1])(value, folder / name)
             if isinstance(value, str) and not value:

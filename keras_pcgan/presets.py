@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 Settings: TypeAlias = dict[str, Any]
 
-# These rows say how the data is prepared and split, and which weights a run keeps.
+# A protocol says how the data is prepared and split, and which weights a run keeps.
 PAPER_PROTOCOL: Settings = {
     "facies_distances": False,
     "varied_layouts": False,
@@ -40,7 +40,7 @@ METHODS: dict[str, Settings] = {
         **POSTERIOR_PROTOCOL,
         "game_weight": 1.0,
         "loss_weights": _CRITIC,
-        # With no supervised term, a generator that learns faster than its critic saturates.
+        # Adler's only loss is adversarial, and its generator saturates if it outlearns the critic.
         "optimizer": "muon_fast_critic",
         "learning_rate": 4e-4,
     },
@@ -89,19 +89,19 @@ PRESETS: dict[str, Settings] = {
     "paper_cifar10": _PAPER | {"generator": "unet_res_cifar", "discriminator": "cifar"},
     "paper_celeba": _PAPER | {"discriminator": "celeba"},
     "compact": _COMPACT,
-    # The compact generator works at a quarter of the size, which leaves too little of small images.
+    # The compact generator works at a quarter of the size, which is too coarse for small images.
     "compact_small": _COMPACT | {"generator": "rcgan", "batch_size": 16, "constraint_weight": 32.0},
     "rcgan": _RCGAN,
     # Slices are large and have many channels, so fewer fit in a batch.
     "rcgan_mri": _RCGAN | {"measurement": "mri", "batch_size": 4},
 }
 
-# Without `--preset`, the measurement or else the dataset chooses one here, or it is `compact`.
+# Without `--preset`, the measurement, or else the dataset, picks one here. The rest get `compact`.
 DEFAULT_PRESETS = {
     **dict.fromkeys(["box", "mri"], "rcgan"),
     **dict.fromkeys(["fashion_mnist", "cifar10", "celeba", "texture", "subsurface"], "paper"),
 }
-# For these measurements and datasets, a general preset stands for a more particular one.
+# For these measurements and datasets, a general preset is replaced by a more specific one.
 VARIANTS = {
     ("paper", "fashion_mnist"): "paper_fashion_mnist",
     ("paper", "cifar10"): "paper_cifar10",

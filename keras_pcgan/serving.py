@@ -18,15 +18,15 @@ from keras_pcgan.sampling.sampler import Sampler
 from keras_pcgan.sampling.tiles import Span, batch_size, draw_tiles
 from keras_pcgan.storage.files import atomic_path, sole_writer, write_json
 
-# This file remembers the last version even if its folder is deleted. A server would not load a
-# version again whose number it has seen.
+# This file records the last version number, even if that version's folder is deleted. A server does
+# not load a version whose number it has seen before.
 LAST_VERSION = ".last_version"
 _WARM_UP_SIDE = 64
 
 
 def write_export(model: Model, export_dir: Path) -> Path:
     """Writes `model` to the next numbered folder of `export_dir`, and returns that folder."""
-    check_repeatable(model.generator, model.latent)  # Its weights may have changed since `Model`.
+    check_repeatable(model.generator, model.latent)  # The weights may have changed since loading.
     module = tf.Module()
     module.weights = [variable.value for variable in model.generator.variables]
     signatures = _signatures(model)
@@ -170,7 +170,7 @@ def _joined(compute: Callable[[Span], Tensor], spans: Tensor, empty: tuple, axis
 
 
 def _one_if_equal(observed: Tensor) -> Tensor:
-    """Returns just the first row if all are equal, so that they share the work on their wells."""
+    """Returns just the first row if all are equal, so that the layers on y alone run only once."""
     bits = tf.bitcast(observed, tf.int32)  # As a float, NaN differs from itself.
     return observed[: tf.where(tf.reduce_all(bits[1:] == bits[:-1]), 1, tf.shape(bits)[0])]
 

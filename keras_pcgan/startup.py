@@ -19,7 +19,7 @@ def load_backend(onednn: bool = True) -> None:
     backend = os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     # TensorFlow's first notices are written by C++, before it has read the log level.
     stderr = os.dup(2)
-    gc.disable()  # Imports make many objects but no garbage, and scanning them takes two seconds.
+    gc.disable()  # Imports leave no garbage, and collecting during them would take two seconds.
     try:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123
             if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":

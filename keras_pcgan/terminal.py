@@ -1,4 +1,4 @@
-"""Talking to the user, and being stopped by them."""
+"""Printing messages and progress bars, and handling Ctrl-C and SIGTERM."""
 
 import io
 import signal
@@ -12,7 +12,7 @@ from typing import Any
 def say(*lines: str) -> None:
     """Prints above any progress bar, and at once even into a pipe.
 
-    A character that the output's encoding lacks is escaped, also in a program that only imports us.
+    Characters that the output's encoding lacks are escaped, also when this is used as a library.
     """
     from tqdm import tqdm
 

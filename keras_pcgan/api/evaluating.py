@@ -1,4 +1,4 @@
-"""`evaluate`."""
+"""The `evaluate` command."""
 
 from pathlib import Path
 from typing import Any
@@ -36,11 +36,11 @@ def evaluate(
         model: A run folder, a generator.keras file, or a shipped model such as subsurface.
         out_dir: Gets metrics.json and report.html. [evaluation in the run, or evaluations/NAME]
         data: The training data, or other data. [the run's]
-        dataset: Or a named dataset, as in pcgan train.
+        dataset: A named dataset to use in place of --data, as in pcgan train.
         data_grid: The size of a GSLIB grid whose header lacks it.
         variable: Which variable, band or array of --data to read.
-        split: test or validation. Other data than the run's counts as a whole. [test]
-        count: How many cases to evaluate. [by the size of the images, up to 5000]
+        split: test or validation. Data that is not the run's is used whole. [test]
+        count: How many measurements to draw samples for. [by the size of the images, up to 5000]
         extractor: The features of FID: classifier, vgg16 or inception. [classifier if the data has
             labels, none for facies, else vgg16]
         density: The share of known pixels. [as in training]

@@ -1,4 +1,4 @@
-"""`export`."""
+"""The `export` command."""
 
 import os
 from pathlib import Path
@@ -19,7 +19,7 @@ def export(model: AnyModel, export_dir: Path | None = None) -> Path:
 
     Args:
         model: A run folder, a generator.keras file, or a shipped model such as subsurface.
-        export_dir: Gets the folder 1, then 2, and so on. [exports/NAME]
+        export_dir: Each export goes in a new subfolder of this: 1, 2 and so on. [exports/NAME]
     """
     name = check_model(model)
     if (backend := os.environ.get("KERAS_BACKEND", "tensorflow")) != "tensorflow":

@@ -25,7 +25,7 @@ class GridValues(NamedTuple):
 
 @command(Request, without=("dataset", "kind", "cell_size"))
 def read_grid(path: GridFile, **options: Any) -> GridValues:
-    """Read a grid or a picture, and where it lies.
+    """Read a grid or a picture, and the coordinates of its cells.
 
       values, grid = keras_pcgan.read_grid("ti.gslib")
 
@@ -76,7 +76,7 @@ def check_model(model: Any) -> str:
 
 
 def open_model(model: Any) -> "Model":
-    """Takes a `Model`, or what `load` takes."""
+    """Returns a `Model` as it is, and loads one that is given by its path or its name."""
     if not isinstance(model, str | PathLike):
         return model
     load_backend()

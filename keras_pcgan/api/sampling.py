@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from keras_pcgan.sampling.job import Job
 
-# More samples than this are returned as a memory map of their file.
+# Samples that take more bytes than this are returned as a memory map of their file.
 _BYTES_IN_MEMORY = 2**28
 _WELL_OPTIONS = ("columns", "value_column", "codes", "drop_outside")
 
@@ -48,15 +48,15 @@ def sample(
         observed: A picture, an MRI scan, or a grid that is blank or NaN where unknown. For a table
             of wells, see --points.
         count: How many realisations. [100; 32 for MRI]
-        average: Make each the mean of this many samples, which is closer but smoother. [1]
-        seed: No two seeds share a realisation. [0]
+        average: Make each realisation a mean of this many samples: more accurate, but smoother. [1]
+        seed: The random seed. No two seeds share a realisation. [0]
         out_dir: Gets samples.npy, maps and report.html. [out]
         overwrite: Delete earlier results, which are otherwise moved aside.
         format: Also write each realisation as gslib, tiff, asc or png. [png for a completed
             picture]
         map_format: Also write just the maps as gslib, tiff or asc. [tiff if the grid has a CRS]
         data: The training image, for the report to compare with. [the run's]
-        data_grid: Its size, if its GSLIB header lacks it.
+        data_grid: The training image's size, if its GSLIB header lacks it.
     """
     check_draws(1 if count is None else count, seed, average)
     if average > 1:
@@ -88,7 +88,7 @@ def write_report(
     Args:
         model: The model that drew the realisations. It draws more, to test them against the wells.
         samples: The realisations [count, H, W, C], or their NPY file.
-        observed: What they were conditioned on, NaN where unknown.
+        observed: The known values that they were drawn for, NaN where unknown.
         out_dir: Gets samples.npy, maps and report.html. [out]
     """
     import numpy as np

@@ -1,4 +1,4 @@
-"""`sweep`."""
+"""The `sweep` command."""
 
 from functools import partial
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`train`."""
+"""The `train` command."""
 
 import shlex
 from dataclasses import asdict, dataclass, fields, replace
@@ -16,7 +16,7 @@ from keras_pcgan.terminal import say
 if TYPE_CHECKING:
     from keras_pcgan.sampling.model import Model
 
-# Each of these options has an effect only under the objectives, or the measurement, beside it.
+# Each of these options has an effect only under the objectives or the measurement listed for it.
 _OBJECTIVE_OPTIONS = {
     "constraint_weight": ("pixelwise", "calibrated"),
     "constraint_loss": ("pixelwise",),
@@ -108,7 +108,7 @@ class PreparedRun:
 
         # The user's files come first, so that bad ones are refused without waiting for Keras.
         source = open_source(self.request) if self.request.data else None
-        load_backend(onednn=self.config.batch_size > 1)  # oneDNN is very slow on lone images.
+        load_backend(onednn=self.config.batch_size > 1)  # oneDNN is slow on a batch of one.
         from keras_pcgan.training.experiment import build
         from keras_pcgan.training.run_folder import RunFolder
         from keras_pcgan.training.trainer import train

@@ -1,6 +1,6 @@
 """What `keras.ops` lacks: differentiation, compilation, run-time checks and distribution.
 
-TensorFlow and JAX each have a module with the same names. Nothing else depends on the back end.
+A module for TensorFlow and one for JAX define the same names. This picks the one that Keras uses.
 """
 
 from typing import TYPE_CHECKING

@@ -10,7 +10,7 @@ SOURCE_PACKAGE = "keras.src"
 
 
 def walk(model: keras.Model, inputs: Any, apply: Callable[..., Any]) -> Any:
-    """Returns what a functional model would, if each operation gave `apply(operation, *args)`.
+    """Runs a functional model, replacing each operation's call by `apply(operation, *args)`.
 
     The inputs may be tensors, or any other values that `apply` understands. The public way to do
     this, `clone_model`, is slow and leaves new nodes on the layers.
@@ -19,7 +19,7 @@ def walk(model: keras.Model, inputs: Any, apply: Callable[..., Any]) -> Any:
 
 
 def moving_averages(optimizer: keras.Optimizer) -> list[keras.Variable]:
-    """The public interface offers these averages only to overwrite the trained weights with."""
+    """The weights' moving averages, which Keras's public interface can only copy over them."""
     return optimizer._model_variables_moving_average
 
 

@@ -60,7 +60,7 @@ def weight_gradients(
 def apply_gradients(
     optimizer: keras.Optimizer, gradients: list[Tensor], weights: Variables
 ) -> None:
-    # A `LossScaleOptimizer` assigns inside a condition, which JAX allows only in this form.
+    # A `LossScaleOptimizer` assigns inside a condition, which JAX allows only when stateless.
     updated = optimizer.stateless_apply(_values(optimizer.variables), gradients, _values(weights))
     for variable, value in zip([*weights, *optimizer.variables], chain(*updated), strict=True):
         variable.assign(value)
@@ -102,7 +102,7 @@ def fit_step(step: Callable[[Any, Any], Named]) -> Callable[..., Any]:
     @wraps(step)
     def stateless(model: keras.Model, state: tuple, data: Any) -> tuple[Named, tuple]:
         groups = [model.trainable_variables, model.non_trainable_variables, model.metrics_variables]
-        if len(state) > len(groups):  # Only training passes the optimiser's.
+        if len(state) > len(groups):  # Only training passes the optimiser's variables.
             groups.insert(2, model.optimizer.variables)
         variables = [variable for group in groups for variable in group]
         values, layout = jax.tree.flatten(state)

@@ -20,7 +20,7 @@ def weight_gradients(
     reads: Variables,
     updates: Variables = (),
 ) -> tuple[Named, dict[str, list[Tensor]]]:
-    """Runs `function` once, and differentiates its result `name` by `weights[name]`.
+    """Runs `function` once, and differentiates each result `name` by `weights[name]`.
 
     JAX must be told which variables the function `reads`, and which of them it `updates`.
     """
@@ -52,7 +52,7 @@ def input_gradient(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Ten
 def compiled(
     function: Callable[..., Any], inputs: Signature = (), reads: Variables = ()
 ) -> Callable[..., Any]:
-    """Returns `function` as a graph. Given its `inputs`, TensorFlow traces it only once.
+    """Compiles `function`. Given the `inputs` signature, TensorFlow traces it only once.
 
     JAX must be told which variables it `reads`.
     """
@@ -96,7 +96,7 @@ def fit_step(step: Callable[[Any, Any], Named]) -> Callable[..., Any]:
 
 
 def replica() -> tuple[Tensor, int]:
-    """Which share of the global batch this step has, and how many shares there are."""
+    """Returns the index of the device that runs this step, and the number of devices."""
     context = tf.distribute.get_replica_context()
     return context.replica_id_in_sync_group, context.num_replicas_in_sync
 
@@ -108,7 +108,10 @@ def gpu_capability() -> float | None:
 
 
 class Cluster:
-    """The devices that train together: all local GPUs, on each worker that TF_CONFIG names."""
+    """The devices that train together: all local GPUs, on each worker that TF_CONFIG names.
+
+    The chief is the first worker, which alone uses the run folder. The others are its followers.
+    """
 
     def __init__(self) -> None:
         self._strategy = _strategy()
@@ -117,15 +120,17 @@ class Cluster:
         self.has_followers = "TF_CONFIG" in os.environ
 
     def scope(self) -> Any:
-        """Variables made inside it are mirrored on every device."""
+        """Returns a context in which new variables are mirrored on every device."""
         return self._strategy.scope()
 
     def compile_step(self, step: Step, variables: Variables) -> Callable[..., Named]:
-        """Returns a function that takes `share(index, count)`, the batch of one replica, runs
-        `step` on every replica, and averages the logs."""
+        """Returns a function that runs `step` on every device, and averages the logs.
+
+        Its argument is a function `share(index, count)`, which gives one device's part of a batch.
+        """
         strategy, on_gpu = self._strategy, gpu_capability() is not None
         if on_gpu and self.replicas > 1:
-            tf.config.optimizer.set_jit("autoclustering")  # XLA then skips the all-reduce.
+            tf.config.optimizer.set_jit("autoclustering")  # XLA compiles all but the all-reduce.
 
         @tf.function(autograph=False, jit_compile=on_gpu and self.replicas == 1)
         def run(batch: Any) -> Named:

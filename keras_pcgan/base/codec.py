@@ -1,4 +1,4 @@
-"""The base class of codecs, which own all that depends on the kind of value."""
+"""The base class of codecs, which hold all behaviour that depends on the kind of value."""
 
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -24,7 +24,7 @@ class Codec(ABC):
 
     Attributes:
         kind: the kind of training data that it takes, as `--kind` names it.
-        image_type: what encoded images hold, in words. The measurement must say the same.
+        image_type: what encoded images hold, in words. It must equal the measurement's.
         colormap: Matplotlib's name for the colours of `shown`, or None if they have their own.
         channels: how many channels an encoded image has.
     """
@@ -46,7 +46,7 @@ class Codec(ABC):
 
     @abstractmethod
     def usual_measurement(self) -> "Measurement":
-        """The measurement of a `Model` that is given none."""
+        """The measurement that a `Model` with this codec uses, unless it is given another."""
 
     @abstractmethod
     def encode(self, image: np.ndarray) -> np.ndarray:
@@ -65,9 +65,9 @@ class Codec(ABC):
         return np.asarray(images)
 
     def pictures(self, images: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        """The views of `images` [..., B, H, W, C], with black at −1 and white at 1.
+        """Returns the `view` of `images` [..., B, H, W, C], scaled to black at −1, white at 1.
 
-        `truth` holds the B real images, for a codec that must find out how bright white is.
+        `truth` holds the B real images, from which a codec of unbounded values takes its white.
         """
         return self.view(images)
 
@@ -86,7 +86,7 @@ class Codec(ABC):
 
     @property
     def reading_options(self) -> dict[str, Any]:
-        """The fields of a `Request` that have other data read as the training data was."""
+        """The fields of a `Request` that make it read new data as the training data was read."""
         return {"kind": self.kind}
 
     @property

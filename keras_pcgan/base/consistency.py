@@ -1,7 +1,7 @@
-"""Making samples agree with a measurement of which only its `put_back` is known.
+"""Making samples agree with any measurement, by using only its `put_back` method.
 
-Such a measurement may mix cells, as the block means of super-resolution do. Decoding would undo the
-agreement, because it clips values to the training range and may follow a curve.
+A measurement may mix cells, as the block means of super-resolution do. Decoding after `put_back`
+would then undo the agreement, because it clips values to the training range and may be non-linear.
 """
 
 from typing import Any
@@ -23,8 +23,8 @@ def consistent_samples(
 ) -> Tensor:
     """Turns the generator's output into samples in the user's units that agree with `observed`.
 
-    Continuous values are clipped and put back in turn until both conditions hold. That is done on
-    a linear scale, on which a mean is the same as in the user's units.
+    Continuous values are clipped and put back in turn, until they are both in range and in
+    agreement. That is done on a linear scale, on which a mean is the same as in the user's units.
     """
     agreeing = _put_back(measurement, drawn, y)
     if codec.domain.codes:
@@ -53,13 +53,13 @@ def consistent_samples(
     )
     samples = middle + half_range * image
     samples = ops.clip(samples, ops.minimum(values, low), ops.maximum(values, high))
-    # Where `put_back` has copied a known value, the user's own array has it without rounding.
+    # Where `put_back` has copied a known value, take it from `observed`, which is not rounded.
     is_copied = ops.logical_and(known, ops.abs(image - target) <= _ROUNDING)
     return ops.where(is_copied, observed, samples)
 
 
 def _put_back(measurement: Any, image: Tensor, y: Tensor) -> Tensor:
-    """Gives `put_back` one y for each image, as training does."""
+    """Calls `put_back` with y repeated for each image, since that is how training calls it."""
     try:
         result = measurement.put_back(image, y + ops.zeros_like(image))
         return ops.reshape(result, ops.shape(image))

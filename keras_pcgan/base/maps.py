@@ -10,7 +10,7 @@ ALMOST_ZERO = 1e-6
 
 
 def known(y: Tensor) -> Tensor:
-    """The paper's mask M(y): 1 where y holds a value, else 0."""
+    """The mask M(y) of Ruffino et al.: 1 where y holds a value, else 0."""
     return ops.abs(ops.sign(y))
 
 

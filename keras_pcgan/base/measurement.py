@@ -1,4 +1,4 @@
-"""The base class of measurements, which own all that depends on what was measured."""
+"""The base class of measurements, which hold all behaviour that depends on what was measured."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias
@@ -14,7 +14,7 @@ from keras_pcgan.errors import InputError
 
 # The width and the height of the images in training.
 Size: TypeAlias = tuple[int, int]
-# The generator with its z already drawn: a function from y to images.
+# This is the generator with its z already drawn: a function from y to images.
 Generate: TypeAlias = Callable[[Tensor], Tensor]
 
 
@@ -22,7 +22,7 @@ class Measurement:
     """How y is drawn from an image x, and how samples are made to agree with it.
 
     A measurement is a frozen dataclass, whose fields are saved with the model. x and y have one
-    shape, [B, H, W, C]. It must define these two methods, and the defaults of all else are safe:
+    shape, [B, H, W, C]. A subclass must define these two methods. All else has a safe default:
 
         draw(x, keys): returns one y for each image of x, decided by its key.
         put_back(image, y): changes `image` so that measuring it gives y.
@@ -37,9 +37,9 @@ class Measurement:
             not, say, the mean of several.
         is_scattered: whether the known cells are few and may lie anywhere, as wells do. The
             statistics of the samples then describe the model, and the report shows them.
-        known_together: an index of the part of `observed` that the rest must follow in being known
-            or NaN, and that rule in words.
-        image_type: what x holds, in words. The codec must say the same.
+        known_together: an index into `observed`, and the rule in words. All of `observed` must be
+            NaN exactly where the indexed part, broadcast to its shape, is NaN.
+        image_type: what x holds, in words. It must equal the codec's.
         site: the row of `SITES` that reads `--observed` and writes the report.
         needs: the flags without which `pcgan sample` has nothing to do, in words.
     """
@@ -59,14 +59,14 @@ class Measurement:
     needs: ClassVar[str | None] = None
 
     def realise(self, observed: Tensor, codec: Codec, generate: Generate) -> tuple[Tensor, Tensor]:
-        """Returns samples that agree with `observed`, and what they were before they were made to.
+        """Returns samples that agree with `observed`, and the generator's uncorrected output.
 
-        All three are in the user's units, and `observed` is NaN where unknown.
+        `observed` and both results are in the user's units. `observed` is NaN where unknown.
         """
         known, domain = ops.logical_not(ops.isnan(observed)), codec.domain
         values = ops.where(known, observed, domain.low)
         encoded = codec.encode_known(values)
-        if not (self.pixelwise or domain.codes):  # The codec has clipped y, which has no bounds.
+        if not (self.pixelwise or domain.codes):  # Undo the codec's clipping of an unbounded y.
             beyond = values - ops.clip(values, domain.low, domain.high)
             encoded += beyond * (2 / (domain.high - domain.low))
         y = constraint_map(encoded, known)
@@ -86,7 +86,7 @@ class Measurement:
     def check_mask(self, known: np.ndarray, trained: Size, name: str) -> None:
         """Refuses the boolean mask `known` [H, W] if it is unlike the masks of training.
 
-        A generator answers any mask with confidence, but has learnt only those.
+        A generator gives plausible images for any mask, but is reliable only on those of training.
         """
         if objection := self.objection_to(known, trained):
             if self.looks_inverted(known) and not self.objection_to(~known, trained):
@@ -105,7 +105,7 @@ class Measurement:
 
 
 def with_defaults(measurement: Any) -> Measurement:
-    """Gives the class of `measurement` whatever it lacks, so that it need not extend ours."""
+    """Adds any missing defaults to the class of `measurement`, which need not be a subclass."""
     for name, default in vars(Measurement).items():
         if not name.startswith("_") and not hasattr(measurement, name):
             setattr(type(measurement), name, default)
@@ -130,5 +130,5 @@ class KnownCells(Measurement):
     def is_solid(cells: np.ndarray) -> bool:
         """Whether the true cells form areas or lines, as opposed to scattered dots."""
         touching = (cells[1:] & cells[:-1]).sum() + (cells[:, 1:] & cells[:, :-1]).sum()
-        # Each cell adds up to 0.5 touching pairs among scattered ones, 1 in a line, 2 in an area.
+        # Touching pairs per cell: under 0.5 among scattered cells, 1 in a line, and 2 in an area.
         return touching > 0.75 * cells.sum()

@@ -32,7 +32,7 @@ def describe(table: Mapping[str, type], part: Any, key: str = "name") -> dict[st
 def rebuild(
     table: Mapping[str, type[Part]], stored: Mapping[str, Any], section: str, key: str = "name"
 ) -> Part:
-    """The inverse of `describe`. Errors call the description `section`."""
+    """The inverse of `describe`. `section` is the name that error messages give `stored`."""
     row = look_up(table, stored[key], section)
     return validated(row, {name: stored[name] for name in stored if name != key}, section)
 

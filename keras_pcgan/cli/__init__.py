@@ -1,4 +1,4 @@
-"""The `pcgan` command. Each of its commands is a function, and each flag is an argument of that."""
+"""The `pcgan` program. Each command is a function, and each flag is one of its arguments."""
 
 import inspect
 import sys
@@ -41,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def parse(function: Callable[..., Any], arguments: Sequence[str]) -> dict[str, Any]:
-    """Returns the arguments of `function` that the flags give. It converts their text itself."""
+    """Returns the flags as arguments for `function`, still as text, which it converts itself."""
     values, options = flags.FlagValues(), options_of(function)
     for option in options:
         define: Callable[..., Any] = flags.DEFINE_string if option.form else flags.DEFINE_boolean
@@ -56,7 +56,7 @@ def parse(function: Callable[..., Any], arguments: Sequence[str]) -> dict[str, A
 
 
 def _help(function: Callable[..., Any]) -> str:
-    """The summary and the example that start the docstring, and the flags in the same order."""
+    """Returns a command's help: its docstring's summary and example, and then its flags."""
     summary, example = inspect.cleandoc(function.__doc__ or "").split("\n\n")[:2]
     rows = [
         textwrap.fill(

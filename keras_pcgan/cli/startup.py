@@ -7,12 +7,12 @@ from keras_pcgan import startup
 
 
 def keep_tensorflow_out() -> None:
-    """Under another back end, Keras would still import TensorFlow, which takes seconds."""
+    """Stops Keras from importing TensorFlow under another back end, as that takes seconds."""
     if os.environ.get("KERAS_BACKEND", "tensorflow") != "tensorflow":
         sys.modules.setdefault("tensorflow", None)  # type: ignore[arg-type]
 
 
 def load_backend(onednn: bool = True) -> None:
-    """A script that adds rows to the tables calls this before it imports Keras."""
+    """Imports Keras as the commands do. A script that extends them calls this first."""
     keep_tensorflow_out()
     startup.load_backend(onednn)

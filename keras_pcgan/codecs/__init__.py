@@ -1,4 +1,4 @@
-"""Codecs: the user's units to and from the networks' float32 in [−1, 1]."""
+"""Codecs convert the user's units to and from the networks' float32 in [−1, 1]."""
 
 from keras_pcgan.base.codec import Codec
 from keras_pcgan.codecs.facies import Facies
@@ -7,7 +7,7 @@ from keras_pcgan.mri.codec import Coils
 
 __all__ = ["CODECS", "Codec", "Coils", "Facies", "Picture", "Scale"]
 
-# Unless --codec names another, a run takes the row that is named as the kind of its data.
+# Unless --codec names another, a run takes the codec whose name is the kind of its data.
 CODECS: dict[str, type[Codec]] = {
     "continuous": Scale,
     "picture": Picture,

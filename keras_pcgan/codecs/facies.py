@@ -15,10 +15,10 @@ from keras_pcgan.formats.domain import Domain
 from keras_pcgan.limits import MAX_FACIES
 from keras_pcgan.measurements import Pixels
 
-# The distances in wide bodies are blurred over this share of the reach. Otherwise the discriminator
-# would look for the creases of an exact distance field, and not at the shapes.
+# The distance fields of wide bodies are blurred over this share of `Facies.reach`. Otherwise the
+# discriminator would look for the creases of an exact distance field, and not at the shapes.
 _SMOOTHING = 0.22
-# Bodies count as wide from this many cells on.
+# Bodies count as wide if they are at least this many cells across.
 _SMOOTH_REACH = 5.5
 # One thin facies among wide ones is enough to rule smoothing out, unless it is very rare.
 _THIN_REACH, _NOTABLE_SHARE = 5.0, 0.005
@@ -37,10 +37,11 @@ Codes = Annotated[
 
 @dataclass(frozen=True)
 class Facies(Codec):
-    """Each facies has a channel that is positive where it lies. Two share the second one's channel.
+    """Gives each facies a channel that is positive where it lies. Two facies share one channel.
 
-    With a `reach`, an image becomes tanh(d / reach), where d is the signed distance in cells to the
-    facies's boundary. Networks draw far cleaner bodies from that than from ±1.
+    A shared channel is positive for the second facies. With a `reach`, an image becomes tanh(d /
+    reach), where d is the signed distance in cells to the facies's boundary. Networks draw far
+    cleaner bodies from that than from ±1.
     """
 
     codes: Codes
@@ -54,7 +55,7 @@ class Facies(Codec):
 
     @classmethod
     def fit(cls, images: np.ndarray, codes: tuple[float, ...]) -> "Facies":
-        """Takes the reach from the width of the bodies in `images` [N, H, W, 1]."""
+        """Returns a codec whose `reach` is the width of the bodies in `images` [N, H, W, 1]."""
         masks = (images[..., 0] == code for code in codes)
         areas, boundaries = np.transpose([(mask.mean(), _boundary(mask)) for mask in masks])
         # A strip's width is twice its area over its boundary, and each boundary has two sides.
@@ -106,7 +107,7 @@ class Facies(Codec):
         return ops.convert_to_numpy(facies_signs(images))
 
     def measured_pictures(self, y: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        return y  # It holds signs already, and `view` would give its unknown cells a facies.
+        return y  # y holds signs already, and `view` would give its unknown cells a facies.
 
     def shown(self, picture: np.ndarray) -> np.ndarray:
         return ops.convert_to_numpy(self.decode(picture))
@@ -120,8 +121,8 @@ def _boundary(masks: np.ndarray) -> float:
 def _signed_distance(inside: np.ndarray, smoothing: float) -> np.ndarray:
     """Returns the distance in cells to the boundary, which is positive inside.
 
-    Smoothing moves no cell across the boundary. Without it, this is the distance to the nearest
-    cell on the other side, which keeps the values in thin lines clear of 0.
+    Smoothing moves no cell across the boundary. Without smoothing, the distance is that to the
+    nearest cell on the other side, which keeps the values in thin lines clear of 0.
     """
     from scipy import ndimage  # Sampling has no use for SciPy, which is slow to import.
 

@@ -15,7 +15,7 @@ from keras_pcgan.formats.domain import Domain
 from keras_pcgan.measurements import Pixels
 
 _KNOTS = 65
-# This share of a fitted scale stays linear, which keeps the values in its tails apart.
+# A fitted scale mixes this share of a linear one into the quantiles, to keep extreme values apart.
 _LINEAR_SHARE = 0.5
 
 
@@ -30,9 +30,9 @@ Knots = Annotated[tuple[Number, ...], Field(min_length=2, max_length=4096), Afte
 
 @dataclass(frozen=True)
 class Scale(Codec):
-    """Continuous values. The rising `knots`, in the user's units, are spread evenly over [−1, 1].
+    """Maps continuous values to [−1, 1], piecewise linearly between the rising `knots`.
 
-    Two knots make it linear. The default leaves values as they are.
+    The knots are in the user's units, and land evenly spaced. The default changes no value.
     """
 
     knots: Knots = (-1.0, 1.0)
@@ -50,7 +50,7 @@ class Scale(Codec):
 
     @classmethod
     def fit(cls, image: np.ndarray) -> "Scale":
-        """Follows the quantiles of `image`, so that a skewed field still fills the range."""
+        """Fits the knots to the quantiles of `image`, so that a skewed field fills the range."""
         values, counts = np.unique(image, return_counts=True)
         values = values.astype(np.float64)
         rank = np.cumsum(counts) - counts / 2

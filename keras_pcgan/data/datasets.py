@@ -66,7 +66,7 @@ def _images(request: Request) -> Source:
 def check_ahead(
     path: Path, grid: tuple[int, int] | None = None, variable: str | None = None
 ) -> None:
-    """Refuses damaged or oversized input at once, for a command that opens it only later."""
+    """Refuses a damaged or oversized file early, for a command that opens it only later."""
     if _holds_scans(path):
         for scan in _files(path, SCAN_SUFFIXES):
             check_scan_header(scan)

@@ -44,8 +44,8 @@ def open_pictures(
 
     Args:
         path: a folder, whose subfolders count too, or an NPY file of pictures.
-        size: the side to which each picture's central square is scaled. None fits the pictures.
-        facies: whether grey levels are codes. None says yes if there are at most `MAX_FACIES`.
+        size: the side to which each picture's central square is scaled. None picks a size.
+        facies: whether grey levels are codes. If None, they are when `MAX_FACIES` or fewer.
     """
     files, skipped = ([path], []) if path.is_file() else find_files(path, PICTURE_SUFFIXES)
     if not files:
@@ -68,7 +68,7 @@ def open_pictures(
 
 
 def find_files(root: Path, suffixes: tuple[str, ...]) -> tuple[list[Path], list[Path]]:
-    """Returns such files in and below `root`, and the skipped entries, each sorted."""
+    """Returns the files in and below `root` with these suffixes, and those skipped, sorted."""
 
     def refuse(error: OSError) -> NoReturn:
         raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}.") from error
@@ -91,7 +91,7 @@ def find_files(root: Path, suffixes: tuple[str, ...]) -> tuple[list[Path], list[
 
 @dataclass
 class _Values:
-    """The values in the pictures of one depth. They share one scale, and so stay comparable."""
+    """The values in all pictures of one bit depth, which share a scale and so stay comparable."""
 
     low: float = np.inf
     high: float = -np.inf

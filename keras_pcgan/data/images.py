@@ -11,14 +11,14 @@ from keras_pcgan.data.store import ImageStore
 
 Encode = Callable[[np.ndarray], np.ndarray]
 
-# In the paper's §4.1, this share of each split only yields constraint maps.
+# As in §4.1 of Ruffino et al., this share of each split is used only to take known pixels from.
 MAP_SHARE = 1 / 5
 
 
 class Images(Protocol):
     @property
     def shape(self) -> tuple[int, int]:
-        """H and W."""
+        """The height and the width of each image."""
 
     def __len__(self) -> int: ...
 
@@ -71,7 +71,7 @@ class Subset:
 
 @dataclass(frozen=True)
 class Joined:
-    """Several sets of images, one after the other."""
+    """Several sets of images, indexed as one."""
 
     parts: list[StoredImages]
 

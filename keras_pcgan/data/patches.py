@@ -28,7 +28,7 @@ class Regions:
 
 
 def plan_regions(height: int, width: int, size: int) -> Regions:
-    """Holds out a strip at the end of the longer axis, halved into validation and test if large."""
+    """Holds out a strip at the end of the longer axis. A large one gives validation and test."""
     if min(height, width) < MIN_SIDE or max(height, width) < 2 * MIN_SIDE:
         raise InputError(
             f"A training image needs at least {2 * MIN_SIDE} × {MIN_SIDE} cells, but this one "

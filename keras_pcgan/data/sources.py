@@ -1,4 +1,4 @@
-"""The two shapes that training data has: one large image, or a collection of small ones."""
+"""The two forms of training data: one large image, or a collection of small ones."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -16,13 +16,13 @@ from keras_pcgan.data.symmetry import symmetries
 from keras_pcgan.formats.raster import Field
 from keras_pcgan.grid import Grid
 
-# An epoch has this many patches, as in the paper's Appendix A.
+# An epoch has this many patches, as in Appendix A of Ruffino et al.
 PATCH_COUNTS = {"train": 20_000, "validation": 2_000, "test": 4_000}
 STRETCH = 3.0
 _SMALL_CELLS = 700**2
 _EXAMPLE_PIXELS = 2**20
 # By default, a run takes at most one step for this many cells of its image, since a longer run only
-# learns the image by heart. The fewest steps are always allowed.
+# learns the image by heart. It may always take `_FEWEST_STEPS`.
 _CELLS_PER_STEP, _FEWEST_STEPS = 40, 1500
 
 
@@ -44,7 +44,7 @@ class TrainingImage(Field):
 
     @property
     def is_small(self) -> bool:
-        """Whether a network could learn it by heart. Only then is a stretch worthwhile."""
+        """Whether a network could learn the image by heart. Only then are patches stretched."""
         return self.cells < _SMALL_CELLS
 
     def examples(self) -> np.ndarray:
@@ -52,14 +52,14 @@ class TrainingImage(Field):
         return self.values[None]
 
     def budget(self, config: Config) -> Budget:
-        """The budget of a run that is given none."""
+        """The default budget of a run on this image."""
         if config.usual_epochs:
             return Budget(epochs=config.usual_epochs[1])
         steps = max(_FEWEST_STEPS, self.cells // _CELLS_PER_STEP)
         return Budget(minutes=config.usual_minutes, max_steps=steps)
 
     def whole(self, encode: Encode, size: tuple[int, int] | None) -> Images:
-        """Patches of up to `size`, x first, from all of an image that was not trained on."""
+        """Patches of up to `size` (width, height) from all of an image that was not trained on."""
         width, height = size or (Config.patch_size,) * 2
         shape = min(height, self.values.shape[0]), min(width, self.values.shape[1])
         return Patches(encode(self.values), shape, PATCH_COUNTS["test"], seed=0)

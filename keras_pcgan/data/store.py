@@ -19,7 +19,7 @@ from keras_pcgan.terminal import progress
 
 PIXELS = "pixels"
 INDEX = "index.json"
-# A larger store would hold up every start, so its images are checked only as they are read.
+# A store of up to this size is checked on opening. A larger one is checked only as it is read.
 _BYTES_CHECKED_ON_OPENING = 2**28
 
 Example = tuple[np.ndarray, int | None]
@@ -102,7 +102,7 @@ class ImageStore:
         return images
 
     def _read(self, positions: Iterable[int]) -> Iterator[bytes]:
-        # A memory map is no use here, since every page that it touched would stay in memory.
+        # A memory map is avoided, since every page that it touched would stay in memory.
         with self._pixels.open("rb") as file:
             for position in positions:
                 if not 0 <= position < len(self):

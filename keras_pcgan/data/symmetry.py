@@ -59,7 +59,7 @@ class _Threshold:
     effect: float
 
     def is_passed(self, sums: np.ndarray, magnitudes: np.ndarray) -> bool:
-        """Says whether any statistic passes, given the two halves of a `BlockSums`."""
+        """Whether any statistic exceeds this threshold, given both arrays of a `BlockSums`."""
         # The largest of n chance deviations grows as √(2 ln n).
         errors = math.sqrt(self.errors**2 + 2 * math.log(len(sums)))
         noise = errors * sums.std(axis=1, ddof=1) * BLOCKS
@@ -172,7 +172,7 @@ def _sums(products: np.ndarray) -> BlockSums:
 
 
 def _cross_covariances(value: np.ndarray, along: np.ndarray) -> BlockSums:
-    """Sums, for each pair of channels, how much more the first precedes the second than follows."""
+    """Sums, for each pair of channels, how much more often one precedes than follows the other."""
     leads = np.einsum("ibn,jbn->ijb", value, along)
     sizes = np.einsum("ibn,jbn->ijb", np.abs(value), np.abs(along))
     first, second = np.triu_indices(len(value), 1)

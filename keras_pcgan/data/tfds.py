@@ -1,4 +1,4 @@
-"""The paper's TensorFlow Datasets, as image stores."""
+"""The TensorFlow Datasets (TFDS) that Ruffino et al. use, as image stores."""
 
 import io
 import os
@@ -88,7 +88,7 @@ def _newest_version(dataset_dir: Path) -> Path | None:
 def _import_tfds() -> ModuleType:
     import tensorflow_datasets as tfds
 
-    tfds.core.utils.gcs_utils._is_gcs_disabled = True  # That look-up stalls when offline.
+    tfds.core.utils.gcs_utils._is_gcs_disabled = True  # Google Cloud look-ups stall offline.
     return tfds
 
 
@@ -112,7 +112,7 @@ def _prepare(source: TfdsSet, data_dir: Path) -> Path:
 
 
 def _without_confirmation_page(url: str) -> str:
-    """Google Drive, which hosts CelebA, otherwise answers for a large file with a web page."""
+    """Returns a direct link, as Google Drive (CelebA's host) sends a warning for large files."""
     return url.replace("drive.google.com/uc?", "drive.usercontent.google.com/download?confirm=t&")
 
 
@@ -135,7 +135,7 @@ def _read_split(source: TfdsSet, folder: Path, split: str, shards: list[Path]) -
 
 
 def _records(shard: Path) -> Iterator[bytes]:
-    """Splits a TFRecord file. Starting `tf.data` would fix TensorFlow's devices and threads."""
+    """Splits a TFRecord file without `tf.data`, which would freeze the device configuration."""
     with shard.open("rb") as file:
         while header := file.read(12):
             length, _checksum = struct.unpack("<QI", header)

@@ -1,4 +1,4 @@
-"""Held-out images, their measurements and samples for them, a batch at a time."""
+"""Cases, a batch at a time. A case is a held-out image, its measurement, and samples for that."""
 
 import math
 from collections.abc import Iterator
@@ -43,9 +43,9 @@ class Cases:
 
 
 class CaseStream:
-    """The `count` cases from number `start` on, with the generator's current weights.
+    """Yields `count` cases, numbered from `start`, drawn with the generator's current weights.
 
-    A case's y and z follow from its number alone. If there are more cases than `images`, the maps
+    A case's y and z depend only on its number. If there are more cases than `images`, the same y
     are used again with new z. `measurement` replaces the model's own.
     """
 
@@ -80,7 +80,7 @@ class CaseStream:
         row_count = self.samples_each * len(x)
         y, drawn, samples = np.empty((3, self.samples_each, *x.shape), np.float32)
         for first in range(0, row_count, self._rows_per_pass):
-            # The last pass repeats its last row, so that the graph meets one shape only.
+            # The last pass is padded with its last row, so that the graph is traced only once.
             rows = np.minimum(first + np.arange(self._rows_per_pass), row_count - 1)
             sample, case = np.divmod(rows, len(x))
             labels = np.array([sources[case], numbers[case], sample], np.int32)

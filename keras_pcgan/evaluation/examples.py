@@ -1,4 +1,4 @@
-"""Tallies that keep a little of the first cases, for a report to show."""
+"""Tallies that keep some of the first cases, for a report to show."""
 
 from collections.abc import Iterable
 
@@ -55,7 +55,7 @@ class Examples:
 
 
 class Connectivity:
-    """Appendix C's connectivity functions, of the first `count` samples and of `real` pictures.
+    """Connectivity functions (Ruffino et al., Appendix C) of `count` samples and `real` images.
 
     `connectivity` is the mean absolute gap between the two mean curves, over facies, axes and lags.
     """

@@ -25,7 +25,7 @@ from keras_pcgan.storage.migrations import upgraded_config
 
 @dataclass(frozen=True)
 class RunRecord:
-    """`config` and `history` are the files of those names, and empty for a model without a run."""
+    """`config` and `history` hold a run's JSON files, and are empty for a model without a run."""
 
     provenance: Provenance
     config: dict[str, Any]
@@ -37,7 +37,7 @@ class RunRecord:
         with reading_fields(config):
             settings = upgraded_config(read_json(config)) if config else {}
         record = cls(provenance, settings, read_json(history) if history else {})
-        with reading_fields(history):  # A damaged file is found now, and not after the evaluation.
+        with reading_fields(history):  # A damaged file is found before the evaluation starts.
             record.choice()
             record.papers_columns()
         return record
@@ -50,7 +50,7 @@ class RunRecord:
         return {"step": step, "epoch": epoch, "chosen_as": rule}
 
     def papers_columns(self) -> dict[str, float]:
-        """The columns of the paper's Tables 1 to 4, over the validations that have both scores."""
+        """The columns of Tables 1 to 4 of Ruffino et al., from the validations during training."""
         name = self.history.get("quality")
         rows = [row["scores"] for row in self.history.get("validations", ())]
         rows = [row for row in rows if None not in (row.get(name), row.get("mse"))]
@@ -113,7 +113,7 @@ def _stored_request(run: RunRecord) -> Request:
 
 
 def _training_data(model: Model, run: RunRecord, request: Request) -> Source:
-    # A run keeps a copy of a single training image, so it does not matter if that has moved.
+    # A run keeps a copy of a single training image, so the original may have been moved.
     kept = kept_examples(model)
     if kept is not None and len(kept) == 1:
         image = as_training_image(model, kept[0])
@@ -139,7 +139,7 @@ def _training_data(model: Model, run: RunRecord, request: Request) -> Source:
 
 
 def _split_config(run: RunRecord) -> Config:
-    """Settings that cut the splits where training did. Only the size of patches decides that."""
+    """Returns settings that reproduce the run's splits, which depend only on the patch size."""
     size = run.provenance.image_size
     sizes = {"image_size": max(16, max(size) // 4 * 4) if size else None}
     with reading_fields(f"The run's {CONFIG_FILE}"):

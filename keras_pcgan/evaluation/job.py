@@ -81,6 +81,6 @@ def run_evaluation(
 
 
 def _is_repeated(earlier: Summary, new: Summary) -> bool:
-    """The measured time is never the same twice, and neither is the report that shows it."""
+    """Whether two evaluations agree, apart from the timing and the report that shows it."""
     varying = dict.fromkeys(["seconds_for_4", "sha256"])
     return json.dumps(earlier | varying) == json.dumps(new | varying)

@@ -14,19 +14,19 @@ POSTERIOR_SAMPLES = 32
 
 _PIXELS = 2**22
 _FEWEST, _MOST = 32, 5_000
-# Unless asked, an evaluation embeds at most this many pixels, times the extractor's cost, for the
-# sake of an FID. That takes some minutes on two cores.
+# By default, an evaluation takes extra cases to reach an FID only if their pixels, times the
+# extractor's cost, come to at most this. That many take some minutes on two cores.
 _FID_PIXELS = 3 * 2**24
 _FEWEST_REPEATED, _FEWEST_PERCEPTUAL = 8, 4
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """y is measured on `sources`, and samples should look like `real`.
+    """How a model is scored: y is measured on `sources`, and samples should look like `real`.
 
-    A `posterior` sampler is judged on a whole split, with the measured values put back. Any other
-    model follows §4.1: a fifth of the split yields maps of evenly scattered pixels, the rest is
-    real, and the generator's own output counts.
+    A `posterior` sampler is scored on a whole split, with the measured values put back. Any other
+    model follows §4.1 of Ruffino et al.: a fifth of the split yields maps of evenly scattered
+    pixels, the other images are the real ones, and the generator's uncorrected output is scored.
     """
 
     model: Model
@@ -38,7 +38,7 @@ class Protocol:
     def of(cls, model: Model, split: Images, density: float | None = None) -> "Protocol":
         """`density` replaces the share of known pixels that the model was trained for."""
         if model.provenance.posterior or len(split) < 2:
-            # This shuffles them, so that the first few cases are not all slices of one volume.
+            # This shuffles the images, so that the first cases are not all slices of one volume.
             real = sources = set_aside(split, 0)[0]
         else:
             real, sources = set_aside(split)
@@ -54,7 +54,7 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Counts:
-    """`cases` get one sample each, and these are compared with `real` images.
+    """How many cases are scored. `cases` get one sample each, compared with `real` real images.
 
     The first `repeated_cases` also get `samples_each`, and the first `perceptual_cases` of those
     go through LPIPS and DISTS. The defaults depend on the data alone, and never on the model.
@@ -68,7 +68,7 @@ class Counts:
 
     @classmethod
     def of(cls, protocol: Protocol, extractor: str | None, wanted: int | None) -> "Counts":
-        """`wanted` is `--count`. It raises the costly scores' counts even past a full split."""
+        """`wanted` is `--count`. Even beyond the split's size, it adds to the costlier scores."""
         at_hand = len(protocol.real)
         usual = min(max(_PIXELS // math.prod(protocol.real.shape), _FEWEST), _MOST)
         cases = wanted or min(max(usual, _affordable_fid(protocol, extractor)), at_hand)

@@ -11,7 +11,7 @@ from keras_pcgan.metrics.frechet import Moments, conditional_between, frechet_be
 
 
 class Fid:
-    """Eq. 15. `put_back` says whether samples are judged with their measured values put back."""
+    """FID (Ruffino et al., Eq. 15). With `put_back`, samples have their known values put back."""
 
     def __init__(self, codec: Codec, extractor: Extractor, real: Moments, put_back: bool) -> None:
         self.codec, self.extractor, self.real, self.put_back = codec, extractor, real, put_back
@@ -42,7 +42,7 @@ class Histograms:
 
 
 class ConditionalFid:
-    """The CFID of samples with their measured values put back. Check `cases_needed` first."""
+    """The CFID of samples with their measured values put back. It needs `cases_needed` cases."""
 
     def __init__(self, codec: Codec, extractor: Extractor) -> None:
         self.codec, self.extractor = codec, extractor
@@ -60,8 +60,8 @@ class ConditionalFid:
 class Specks(Sums):
     """How far known pixels stand out from their neighbours, before they are put back.
 
-    `specks` is the mean step between the two, less the same in the real images: near 0 if all is
-    well, and positive where the generator pastes its constraints in.
+    `specks` is the mean absolute difference between a known pixel and its neighbours, minus that in
+    the real images. It should be near 0, and is positive if the generator pastes known pixels in.
     """
 
     def add(self, cases: Cases) -> None:

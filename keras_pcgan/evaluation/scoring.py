@@ -139,7 +139,7 @@ def _with_bar(stream: CaseStream) -> Iterator[Cases]:
 
 
 def _with_curves(scores: dict[str, float], averaged: list[int]) -> dict[str, Any]:
-    """Gathers the scores of each P into curves, and takes each at its best P."""
+    """Gathers the scores for means of P samples into curves over P, and finds each one's best."""
     rest = dict(scores)
     curves = {
         name: [rest.pop(f"{name}_{count}") for count in averaged]
@@ -157,7 +157,7 @@ def _with_curves(scores: dict[str, float], averaged: list[int]) -> dict[str, Any
 
 
 def _seconds(stream: CaseStream) -> float:
-    """The time of the quickest of three passes, the first of which compiles."""
+    """Times three passes over the stream, and returns the quickest, since the first compiles."""
     times = []
     for _ in range(3):
         start = time.perf_counter()

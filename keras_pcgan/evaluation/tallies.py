@@ -11,7 +11,7 @@ from keras_pcgan.codecs import Codec
 from keras_pcgan.evaluation.cases import Cases
 from keras_pcgan.metrics.distortion import psnr, ssim
 
-# As in the paper's Figure 3, a constraint is satisfied if its squared error is below this.
+# As in Figure 3 of Ruffino et al., a known value is satisfied if its squared error is below this.
 SATISFIED_BELOW = 0.1
 # The spread of a posterior sampler is tuned and judged on the mean of this many samples.
 SPREAD_SAMPLES = 8
@@ -54,9 +54,9 @@ class Sums:
 
 
 class Constraints(Sums):
-    """Errors at the known values before those are put back. For facies, on the decoded ±1.
+    """Errors at the known values, before those are put back. Facies are compared as ±1.
 
-    `mse_per_image` is Eq. 14, and `mse` is per known value, as in the paper's tables.
+    `mse_per_image` is Eq. 14 of Ruffino et al., and `mse` is per known value, as in their tables.
     """
 
     def add(self, cases: Cases) -> None:
@@ -79,7 +79,7 @@ class Constraints(Sums):
 
 
 class Diversity(Sums):
-    """The mean absolute difference between two samples for one y, as Figure 5 shows it."""
+    """The mean absolute difference between two samples for one y (Ruffino et al., Figure 5)."""
 
     def add(self, cases: Cases) -> None:
         first, second = self.codec.view(cases.generated(self.put_back)[:2])
@@ -120,7 +120,7 @@ class Averaging(Sums):
         return 10 * math.log10(self._error(count) / single) if single and self._error(count) else 0
 
     def _error(self, count: int) -> float:
-        """The exact average over every way to choose `count` of the samples that were drawn."""
+        """The error of the mean of `count` samples, averaged over all subsets of those drawn."""
         return self.sums["error"] + (1 / count - 1 / self._drawn) * self.sums["variance"]
 
 
@@ -140,9 +140,9 @@ def pixel_distances(real: np.ndarray, estimate: np.ndarray) -> dict[str, np.ndar
 
 
 class Distortion(Sums):
-    """The mean of each distance over the first `count` cases, as `psnr_1`, `psnr_2` and so on.
+    """The mean of each distance over the first `count` cases. `psnr_P` is for a mean of P samples.
 
-    With `of_y`, `psnr_y` and its like take y itself for the estimate.
+    With `of_y`, y itself is also scored as an estimate, under names such as `psnr_y`.
     """
 
     def __init__(self, codec: Codec, compare: Compare, count: int, of_y: bool) -> None:

@@ -47,7 +47,7 @@ class Domain:
     def accepts(self, values: Any) -> Any:
         """True where a float32 value is one of the codes, or lies in the `accepted_range`.
 
-        It uses operators alone, so that it serves NumPy arrays and the tensors of an export alike.
+        It uses only Python's operators, so it works on NumPy arrays and on an export's tensors.
         """
         if self.codes is not None:
             return reduce(or_, (values == np.float32(code) for code in self.codes))

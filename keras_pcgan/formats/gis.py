@@ -148,7 +148,7 @@ def _read(path: Path, file: DatasetReader, variable: str | None) -> Raster:
     scales, offsets = np.take(file.scales, bands), np.take(file.offsets, bands)
     if (scales != 1).any() or offsets.any():
         values = values * scales + offsets
-    # A pixel is missing only if all its bands are, since pure red has two at a no-data value of 0.
+    # A pixel is missing only if all its bands are: with a no-data value of 0, pure red has two.
     is_missing = np.logical_and.reduce(np.ma.getmaskarray(stored))
     raster = Raster(
         blank(values, is_missing[..., None]),

@@ -40,7 +40,7 @@ def read_grid(
     variable: str | None = None,
     nodata: Sequence[float] = (),
 ) -> Raster:
-    """Reads a 2D grid, with NaN for the marks that stand for a missing value.
+    """Reads a 2D grid, with NaN for the numbers that stand for a missing value.
 
     Args:
         path: a file in one of the formats of docs/files.md.
@@ -53,7 +53,7 @@ def read_grid(
 
 
 def read_raster(path: Path, size: tuple[int, int] | None, variable: str | None) -> Raster:
-    """Reads like `read_grid`, but keeps marks such as -999 for the caller to judge."""
+    """Reads like `read_grid`, but keeps no-data values such as -999 for the caller to judge."""
     raster = _read(path, size, variable)
     if size and raster.open_ended:
         raster = _padded_to(raster, size)

@@ -26,8 +26,8 @@ SURE_PURITY = 0.95
 SURE_SCATTER = 0.1
 POSSIBLE_PURITY = 0.75
 LENIENT_PURITY = 0.6
-# From 6 distinct values on, an image may be a rounded continuous field. It is taken for one from 8
-# values on if they are fractions, and from 16 on if they are whole numbers.
+# From 6 distinct values on, an image may be a rounded continuous field. It can be taken for one
+# from 8 values on if they are fractions, and from 16 on if they are whole numbers.
 MAYBE_ROUNDED, ROUNDED_FRACTIONS, ROUNDED_WHOLE_NUMBERS = 6, 8, 16
 
 
@@ -105,7 +105,7 @@ def _find_facies(raster: Raster, is_asked: bool) -> Field | None:
     """
     values = raster.values
     few = _few_distinct(values)
-    if few is not None and not raster.lossy:  # The values of such a file are never altered.
+    if few is not None and not raster.lossy:  # A lossless file's values are never altered.
         facies = _exact(raster, *few)
         return facies if is_asked else _with_doubts(facies, *few)
     can_be_blurred = raster.is_picture or (is_asked and _is_8_bit(values))

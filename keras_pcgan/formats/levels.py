@@ -132,7 +132,7 @@ def _count_around(mask: np.ndarray) -> np.ndarray:
 
 
 def _subsampled(grid: np.ndarray) -> np.ndarray:
-    """Returns a regular sample of [H, W, ...]. The step is odd to avoid JPEG's 8 × 8 period."""
+    """Samples [H, W, ...] at a regular step, which is odd to avoid JPEG's 8 × 8 period."""
     step = math.ceil(math.sqrt(grid.shape[0] * grid.shape[1] / MAX_WINDOWS)) | 1
     return grid[::step, ::step].reshape(-1, *grid.shape[2:])
 

@@ -62,7 +62,7 @@ def read_text(path: Path, max_bytes: int, length: int = -1) -> str:
             raise _unread(path, f"the {name} format")
     with decoding(path, "text"), path.open("rb") as file:
         check_file_size(path, max_bytes)
-        # This library takes columns of digits for garbled text, so its limit on that is lifted.
+        # charset_normalizer takes columns of digits for garbled text, so its threshold is lifted.
         decoded = charset_normalizer.from_bytes(
             file.read(length), threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
         )

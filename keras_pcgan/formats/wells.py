@@ -17,7 +17,7 @@ from keras_pcgan.formats.well_columns import Positions, WellColumns
 from keras_pcgan.grid import Grid, listed
 from keras_pcgan.limits import MAX_TABLE_BYTES, check_grid_size
 
-# This many values, all from 0 to 1, show that wells hold fractions where a model has percentages.
+# If this many values all lie from 0 to 1, they are taken for fractions and not for percentages.
 MIN_FRACTIONS = 8
 
 _CODE, _BETWEEN = r"(?P<code>-?\d+(?:\.\d*)?)", r"[\s,;=:]+"

@@ -13,8 +13,8 @@ from keras_pcgan.base.measurement import KnownCells, Size
 
 # A user's hole must overlap the centred one by this much, as intersection over union.
 _LEAST_OVERLAP = 0.6
-# Random boxes hardly ever pass these limits: the width of a hole as a share of the side, the share
-# of the picture that is hidden, and the number of holes in an area of the training size.
+# A user's mask must keep within these limits, as random boxes nearly always do: a hole's width as a
+# share of the side, the share of the picture hidden, and the holes per area of the training size.
 _WIDEST_HOLE, _MOST_HIDDEN, _MOST_HOLES = 0.7, 0.6, 12
 # The sides of random boxes lie between these shares of the image's side.
 _SHORTEST, _LONGEST = 1 / 8, 1 / 2
@@ -23,7 +23,7 @@ _MOST_BOXES = 3
 
 @dataclass(frozen=True)
 class Box(KnownCells):
-    """Hides the centred box of half the side, or if `random`, one to three boxes of up to that.
+    """Hides a centred box of half the side, or if `random`, one to three boxes up to that size.
 
     For `facies`, y holds only the image's sign.
     """
@@ -42,7 +42,7 @@ class Box(KnownCells):
         return self.measure(x, ops.logical_not(hole)[..., None])
 
     def put_back(self, image: Tensor, y: Tensor) -> Tensor:
-        """Keeps `image` inside the holes, and around them too where it has the right facies."""
+        """Takes y outside the holes, except where `image` has the right facies already."""
         stays = ops.equal(y, 0)
         return ops.where(ops.logical_or(stays, image * y > 0) if self.facies else stays, image, y)
 

@@ -26,7 +26,7 @@ def varied(keys: Tensor, height: Tensor, width: Tensor, density: float) -> Tenso
     """Imitates users' wells: from none to dense ones, and scattered, clustered or in lines."""
     draws = noise.uniform(noise.fold(keys, 1), (7, 1, 1))
     first, second, style, centre_row, centre_col, size, turn = ops.unstack(draws, axis=1)
-    # A sum of two uniform numbers is most often near 1, which keeps most images near `density`.
+    # A sum of two uniform numbers is most often near 1, so most shares are near `density`.
     share = density * _DENSITY_SPAN ** (first + second - 1)
 
     rows, cols = _coordinates(height)[:, None], _coordinates(width)

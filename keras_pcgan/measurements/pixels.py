@@ -15,13 +15,14 @@ from keras_pcgan.measurements import layouts
 
 __all__ = ["Pixels", "constraint_map"]
 
-# A mask may leave this share of the pixels known, or twice the density of training.
+# A user's mask may leave this share of the pixels known, or twice the density of training if more.
 _DENSEST = 0.25
 # At a well, a facies field should be this far past 0, or about half a cell from the boundary.
 _FACIES_MARGIN = 0.05
-# A wrong facies is overshot by this share of its depth, so that a body appears and not a speck.
+# A wrong facies is corrected past 0 by this share of its error, to make a body and not a speck.
 _FACIES_OVERSHOOT = 1.0
-# Sums over these shifts make a bell nine pixels wide, whose peak is _BELL_PEAK along each axis.
+# Adding an image to itself, shifted by each of these in turn, spreads a pixel into a bell-shaped
+# kernel nine pixels wide. Its peak is _BELL_PEAK along each axis.
 _BELL_SHIFTS = (1, 2, 1, 2, 1, 1)
 _BELL_PEAK = 14.0
 _BLEND_PASSES = 2
@@ -29,7 +30,7 @@ _BLEND_PASSES = 2
 
 @dataclass(frozen=True)
 class Pixels(KnownCells):
-    """Reveals the share `density` of an image's pixels, uniformly, as in §4.1.
+    """Reveals the share `density` of an image's pixels, uniformly (Ruffino et al., §4.1).
 
     If `varied`, each image has its own share, from a 25th of `density` to 25 times it, and its
     pixels are scattered, clustered or in lines. For `facies`, y holds only the image's sign.
@@ -47,7 +48,7 @@ class Pixels(KnownCells):
         return self.measure(x, layout(keys, height, width, self.density)[..., None])
 
     def put_back(self, image: Tensor, y: Tensor) -> Tensor:
-        """Makes `image` agree with y, moving the neighbours along so that no speck is left.
+        """Makes `image` agree with y, and corrects the neighbours too, so that no speck is left.
 
         One y [1, H, W, C] may serve a whole batch.
         """
@@ -83,12 +84,12 @@ def _facies_put_back(fields: Tensor, y: Tensor, mask: Tensor, share: Tensor, pas
         push = ops.where(missed, _FACIES_MARGIN * y - (1 + _FACIES_OVERSHOOT) * fields, 0.0)
         return _facies_put_back(fields + _spread(push) * share, y, mask, share, passes - 1)
 
-    # A trained generator seldom misses, and hardly any miss is left for a second pass.
+    # A trained generator seldom gets a well wrong, so the blending is skipped unless it has.
     return ops.cond(ops.any(missed), blended, lambda: fields)
 
 
 def _spread(points: Tensor) -> Tensor:
-    """Puts a bell around each pixel, _BELL_PEAK² times as high as its value.
+    """Spreads each pixel into a bell-shaped kernel, whose peak is _BELL_PEAK² times its value.
 
     On so few channels, shifted sums are several times faster than a convolution.
     """

@@ -31,7 +31,7 @@ BASELINE_WELLS = 256
 
 @dataclass(frozen=True)
 class Folds:
-    """The `fold` [P] and the `block` [P] of each well, in the order of `np.nonzero`.
+    """The `fold` [P] and the `block` [P] of each of P wells, in the order of `np.nonzero`.
 
     `hidden_gap` is the median distance in cells from a hidden well to the nearest visible one, and
     `grid_gap` is that from an unknown cell to the nearest well.
@@ -106,7 +106,7 @@ class CrossValidation:
     def surprise(self) -> np.ndarray:
         """The actual minus the expected error at each well, over the baseline's mean error.
 
-        Unlike the spread, it is small where dense wells leave little to get wrong.
+        Unlike `spread`, this stays small where dense wells leave little to get wrong.
         """
         return (self.model.actual - self.model.expected) / (self.baseline.actual.mean() or 1.0)
 

@@ -65,8 +65,8 @@ def stand_out(images: np.ndarray, known: np.ndarray) -> tuple[float, int]:
     """Sums |difference| over the pairs of one known and one unknown pixel that share a side.
 
     `images` is [n, H, W, C] and `known` is boolean [n, H, W]. Channels are averaged. Returns the
-    sum and the number of pairs, so that batches add up. With specks, their mean exceeds real
-    images'.
+    sum and the number of pairs, so that batches add up. If known pixels show as specks, the
+    mean over the pairs is higher than in real images.
     """
     total, count = 0.0, 0
     for axis in (1, 2):

@@ -73,9 +73,10 @@ def samples_needed(size: int) -> int:
 def cases_needed(size: int) -> int:
     """Returns the fewest cases for a CFID on `size` features.
 
-    On N cases, sampling error gives a perfect sampler about 2.5 × size / N times the CFID of one
-    that has collapsed to the mean. With this many cases, that ratio is a tenth or less, and the
-    sampler with the best CFID has a spread within 5% of the true one.
+    On N cases (real images with their measurements), sampling error gives a perfect sampler about
+    2.5 × size / N times the CFID of one that always draws the mean. With the number returned, that
+    ratio is a tenth or less, and the sampler with the best CFID has a spread within 5% of the
+    truth.
     """
     return _CASES_PER_FEATURE * size
 

@@ -37,7 +37,7 @@ class Assessment:
 
     well_count: int
     unconditional_count: int  # This is the number of realisations drawn without wells.
-    comparison: Comparison  # The wells are its only site.
+    comparison: Comparison  # It compares just one site: the user's wells.
     cross_validation: CrossValidation
     grades: dict[float | str, Grade]
     model_faults: set[float | str] | None
@@ -49,7 +49,7 @@ class Assessment:
         return sorted(names, key=lambda name: -self.grades[name])
 
     def rejects(self, names: list[float | str]) -> bool:
-        """Returns whether one of these suspects failed, or they include direction and a statistic.
+        """Whether one of these tests failed, or both the direction and a statistic are doubtful.
 
         Those two tests are nearly independent, so a doubt in both is as rare as one failure.
         """

@@ -21,7 +21,7 @@ from keras_pcgan.metrics.direction import (
 
 # Each pair of limits holds the one for a doubtful result, then the one for a failure.
 SIGNIFICANCE = np.array([0.1, 0.01])
-# The direction's misfit is skewed, so these numbers of standard deviations give those levels.
+# The direction's misfit is skewed. These numbers of standard deviations give the levels above.
 MISFIT_DEVIATIONS = np.array([1.4, 3.5])
 LEAST_MISFIT = np.array([1.5, 3.0])
 MEAN_TOLERANCE = 0.25  # A mean or a proportion may be off by this many standard deviations.
@@ -53,7 +53,7 @@ class Direction:
     grades: np.ndarray  # [M]
     shapes: list[Ellipse]
     typical: Ellipse
-    scatter: float  # The angle of 90% of the ensemble lies within this many degrees of the typical.
+    scatter: float  # 90% of the ensemble's angles lie within this many degrees of the typical one.
 
 
 @dataclass(frozen=True)

@@ -51,13 +51,13 @@ def read(path: Path) -> tuple["keras.Model", dict[str, Any]]:
             description = _description(archive, path)
             check_layers(json.loads(archive.read(_NETWORK)), path)
             check_weights(io.BytesIO(archive.read(_WEIGHTS)), path)
-        # Keras gets a copy of the checked file, which a training run may have replaced by now.
+        # Keras gets a copy of the checked bytes, since a training run may replace the original.
         file.seek(0)
         with (folder / "model.keras").open("wb") as copy:
             shutil.copyfileobj(file, copy)
         try:
             return keras.saving.load_model(copy.name, compile=False, safe_mode=True), description
-        except Exception as error:  # Each layer raises what it likes, and may quote the whole file.
+        except Exception as error:  # Layers raise any type of error, and may quote the whole file.
             raise InputError(f"Keras cannot open {path}: {error!s:.600}") from error
 
 

@@ -35,7 +35,7 @@ class Provenance:
 
 @dataclass(frozen=True)
 class StoredLatent:
-    """The description of z. Its shape is there for other programs, since the generator has it."""
+    """Describes z. `shape` is stored only for other programs, as we read it off the generator."""
 
     shape: tuple[int | None, ...]
     law: str

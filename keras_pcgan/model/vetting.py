@@ -40,13 +40,13 @@ _IS_ALLOWED = {
 
 
 def check_layers(config: dict[str, Any], source: object) -> None:
-    """Refuses a model's `config.json` if it names anything else."""
+    """Refuses a model's `config.json` if it names an object that is not allowed or registered."""
     # The model's own optimiser and loss are never built, so they may be anything.
     for entry in _entries(config | {"compile_config": None}):
         is_function = entry["class_name"] == "function"
         name = entry["config"] if is_function else entry["class_name"]
         registered_name = name if is_function else entry.get("registered_name")
-        # Without a module, Keras would take the entry for one of its old, unguarded format.
+        # Without a module, Keras would load the entry by its legacy route, which has no safe mode.
         is_registered = "module" in entry and keras.saving.get_registered_object(registered_name)
         if not (is_registered or _only_computes(entry.get("module"), name, is_function)):
             raise InputError(

@@ -16,11 +16,12 @@ from keras_pcgan.mri.measurement import Mri, central_mask
 
 @dataclass(frozen=True)
 class Coils(Codec):
-    """MRI coil images [..., H, W, 2 × coils], unbounded. Each slice is divided by its own level.
+    """Scales MRI coil images [..., H, W, 2 × coils] by dividing each slice by its own level.
 
-    The level is the root mean square of the blurred image that the central columns of k-space
-    give. Every mask keeps those columns, so x and y have the same level. Rows are weighted by their
-    energy, so the empty rows of an oversampled read-out do not change it.
+    The results are unbounded. The level is the root mean square of the blurred image that the
+    central columns of k-space give. Every mask keeps those columns, so x and y have the same level.
+    Rows are weighted by their energy, so the empty rows of an oversampled read-out do not change
+    it.
     """
 
     coils: Count = 8

@@ -39,7 +39,7 @@ class Scan:
 
     @property
     def is_undersampled(self) -> bool:
-        """Scanners pad k-space with zeros at both edges, so those do not count."""
+        """Whether columns are missing, apart from the zeros that scanners pad both edges with."""
         columns = np.flatnonzero(self.measured)
         return len(columns) < max(0.9 * (np.ptp(columns) + 1), len(self.measured) / 2)
 

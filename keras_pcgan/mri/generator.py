@@ -15,9 +15,9 @@ UNet = Callable[[Tensor, int, float, int], Tensor]
 
 
 def draw_coil_images(y: Tensor, noise: Tensor, u_net: UNet, width: float, levels: int) -> Tensor:
-    """Every coil sees one complex image through its smooth sensitivity, so only that is drawn.
+    """Draws one complex image, and multiplies it by each coil's smooth sensitivity.
 
-    A U-Net from coils to coils would have to learn that product, which takes many times longer.
+    A U-Net that drew the coil images directly would take many times longer to learn that product.
     """
     sensitivities = _sensitivities(y, u_net, width, levels)
     basis = sensitivities, _times_i(sensitivities)

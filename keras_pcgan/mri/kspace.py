@@ -26,7 +26,7 @@ def check_acceleration(acceleration: float) -> None:
 def column_counts(width: Any, acceleration: float) -> tuple[Any, Any]:
     """How many of `width` columns are measured, and how many of those form the centre.
 
-    It uses integer operators alone, so `width` may be a tensor.
+    It uses only integer operators, so `width` may be a tensor.
     """
     measured = -(-100 * width // round(100 * acceleration))
     return measured, (measured + 2) // 3
@@ -87,8 +87,8 @@ def resized(kspace: np.ndarray, height: int, width: int) -> np.ndarray:
 def compress_coils(kspace: np.ndarray, coils: int, acceleration: float) -> np.ndarray:
     """Mixes one slice's coils [H, W, C] into the `coils` virtual ones that hold the most signal.
 
-    Only the central columns decide the mixture, so an undersampled scan gets the one that it would
-    have had if fully sampled. Each virtual coil's strongest central value is real and positive.
+    Only the central columns decide the mixture, so it is the same whether or not the scan is
+    undersampled. Each virtual coil's strongest central value is real and positive.
     """
     if kspace.ndim != 3 or not np.iscomplexobj(kspace) or kspace.shape[-1] < coils:
         raise InputError(

@@ -16,8 +16,8 @@ from keras_pcgan.mri.kspace import central_columns, check_acceleration, column_c
 # A column with less than this share of y's energy was not measured. Rounding to float32 leaves a
 # hundredth as much in such a column.
 _EMPTY_COLUMN = 1e-12
-# A scan may have these multiples of the number of columns in training. fastMRI's masks for one
-# acceleration vary nearly this much.
+# A user's scan may have from 0.5 to 1.75 times as many columns as in training. fastMRI's masks for
+# one acceleration vary nearly this much.
 _FEWEST_COLUMNS, _MOST_COLUMNS = 0.5, 1.75
 
 
@@ -54,7 +54,7 @@ class Mri(Measurement):
         order = ops.where(
             shuffled, noise.uniform(keys, (width,)), ops.cast(place - width, "float32")
         )
-        # The outer columns are kept at even steps, through their own order or a shuffled one.
+        # Outer columns are kept at even steps through their natural order, or a shuffled order.
         rank = ops.cast(ops.argsort(ops.argsort(order)), "int32") - central
         outer, wanted = ops.maximum(width - central, 1), measured - central
         start = ops.cast(offset * ops.cast(outer, "float32"), "int32")
@@ -111,5 +111,5 @@ def central_mask(width: Tensor, acceleration: float) -> Tensor:
 
 
 def _places(width: Tensor, central: Tensor) -> Tensor:
-    """Numbers the columns from the first central one on, around the edge of k-space."""
+    """Numbers the columns from the first central one on, wrapping round the edge of k-space."""
     return (ops.arange(width, dtype="int32") + central // 2) % width

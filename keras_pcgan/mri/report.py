@@ -34,7 +34,7 @@ def write_scan_report(
     """Writes `report.html`, and the middle slice as `realisations.png`, `mean.png`, `std.png`."""
     grid, middle = sample_set.grid, len(slices) // 2
     volume = (len(slices), *grid.array_shape, -1)
-    # Windows cannot rename these files while they are mapped, so no map outlives this function.
+    # Windows cannot rename a memory-mapped file, so no memory map may outlive this function.
     samples, mean, std = (
         np.load(folder / f"{name}.npy", mmap_mode="r")
         for name in ("samples", "maps/mean", "maps/std")
@@ -89,7 +89,7 @@ def write_scan_report(
 
 
 def _distortion(scan: Reconstructions) -> dict[str, str]:
-    """As in fastMRI, the peak is that of the whole volume."""
+    """Returns the median PSNRs. As in fastMRI, their peak is the whole volume's maximum."""
     if scan.truth is None or not scan.truth.any():
         return {}
     estimates = {

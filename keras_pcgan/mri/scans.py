@@ -42,7 +42,7 @@ class Preparation:
 
 @dataclass(frozen=True, kw_only=True)
 class Scans(Collection):
-    """Its images are in the scanner's units, and its `examples` are their magnitudes."""
+    """A collection of coil images in the scanner's units. Its `examples` are their magnitudes."""
 
     coils: int
     acceleration: float
@@ -51,7 +51,7 @@ class Scans(Collection):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Hashes the scans themselves, since each machine rounds their conversion its own way."""
+        """A hash of the raw scans, since their conversion rounds differently on each machine."""
         return self.digest
 
     def _shown(self, indices: np.ndarray) -> np.ndarray:

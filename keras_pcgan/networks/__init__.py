@@ -20,8 +20,8 @@ GENERATORS: dict[str, Callable[..., keras.Model]] = {
     "rcgan": rcgan.generator,
 }
 
-# Each takes (the shape [H, W, C] of a pack, sees_y, width), and returns a model from x, or from
-# [x, y], to logits.
+# Each takes (shape, sees_y, width), and returns a model from x, or from [x, y], to logits. The
+# shape [H, W, C] is that of a pack: the images that it sees at once, stacked along the channels.
 DISCRIMINATORS: dict[str, Callable[..., keras.Model]] = {
     "dcgan": paper_discriminators.dcgan,
     "cifar": paper_discriminators.cifar,

@@ -23,7 +23,7 @@ from keras_pcgan.networks.layers import (
 def generator(
     channels: int = 1, width: float = 1.0, smooth: bool = False, exclusive: bool = False
 ) -> keras.Model:
-    """Maps [y, z] to an image in [−1, 1]. z is at 1/16, and H and W are multiples of 16.
+    """Maps [y, z] to an image in [−1, 1]. H and W are multiples of 16, and z is 1/16 of them.
 
     A `smooth` image is made at half size and interpolated, which suits the distance fields of
     wide bodies. An `exclusive` one is positive in exactly one channel: that of its facies.
@@ -47,7 +47,7 @@ def generator(
 
 
 def discriminator(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
-    """Maps x, or [x, y], of any size to the logits [B, N] of two maps, at 1/8 and at 1/16."""
+    """Maps x, or [x, y], of any size to logits [B, N], for patches at 1/8 and 1/16 of its size."""
     inputs = discriminator_inputs((None, None, shape[-1]), sees_y)
     x = ops.space_to_depth(inputs[0] if sees_y else inputs, 4)
     if sees_y:
@@ -61,7 +61,7 @@ def discriminator(shape: Shape, sees_y: bool = False, width: float = 1.0) -> ker
 
 
 def _known_blocks(y: Tensor) -> list[Tensor]:
-    """Folds y and its mask into 4×4 blocks. Joining them at full size would be far slower."""
+    """Moves each 4×4 block of y and its mask into channels. Joining at full size is far slower."""
     known = ops.sign(ops.max(ops.abs(y), axis=-1, keepdims=True))
     return [KNOWN_GAIN * ops.space_to_depth(part, 4) for part in (y, known)]
 

@@ -27,14 +27,14 @@ def accelerated(model: keras.Model) -> Callable[..., Tensor]:
 
 
 def sharing_y(generator: keras.Model, y: Tensor, z: Tensor, rows: Tensor) -> Tensor:
-    """G(y[rows], z) outside training. What depends on y alone is computed once for each y."""
+    """G(y[rows], z) outside training. Layers that depend only on y run once for each y."""
     if is_functional(generator):
         return _Accelerated(generator)([y, z], training=False, rows=rows)
     return generator([ops.take(y, rows, axis=0), z], training=False)
 
 
 class _Accelerated(layers.Layer):
-    """This is a layer so that Keras passes `training` on, as it does within the model."""
+    """Runs `model` with the faster layers. It is a layer so that Keras passes `training` on."""
 
     def __init__(self, model: keras.Model) -> None:
         super().__init__(name=model.name, autocast=False)
@@ -49,7 +49,7 @@ class _Accelerated(layers.Layer):
 
 
 class _Sharing:
-    """Computes what depends on y alone once for each y, and repeats it only where it meets z."""
+    """Runs the layers that depend only on y once for each y, and repeats results to meet z."""
 
     def __init__(self, y: Tensor, rows: Tensor) -> None:
         self._shared, self._rows = {id(y): y}, rows
@@ -109,7 +109,7 @@ def _normalised(layer: layers.GroupNormalization, x: Tensor) -> Tensor:
 
 
 def _space_to_depth(x: Tensor, block: int) -> Tensor:
-    """Moves a row of a block at a time, which is faster than TensorFlow's single values."""
+    """`space_to_depth` by whole rows of a block. TensorFlow's own is slower, moving one value."""
     batch, height, width, channels = ops.shape(x)
     rows = ops.reshape(x, (-1, block, width // block, block * channels))
     shape = (batch, height // block, width // block, block**2 * channels)
@@ -127,7 +127,7 @@ def _trimmed(x: Tensor, key: list[slice]) -> Tensor:
 
 
 def _suits_winograd(layer: layers.Conv2D | layers.Conv2DTranspose) -> bool:
-    """The method magnifies rounding errors, so it is used only to train in float32 on a CPU."""
+    """Winograd's method magnifies rounding errors, so it is used only in float32 on a CPU."""
     inputs, outputs = layer.kernel.shape[2:]
     return (
         (layer.kernel_size, layer.padding, layer.data_format) == ((3, 3), "same", "channels_last")

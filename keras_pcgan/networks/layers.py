@@ -1,4 +1,4 @@
-"""Building blocks of the networks: with normalisation for the paper's, and without for others.
+"""Building blocks of the networks. Only those for Ruffino et al.'s networks normalise.
 
 Only Keras's own layers are used, so a saved generator opens without this package.
 """
@@ -16,7 +16,7 @@ from keras_pcgan.backend import Tensor
 Shape = tuple[int | None, int | None, int]
 
 LEAK = 0.2
-# Known pixels are rare, so at unit scale they would hardly move a layer.
+# Known pixels are multiplied by this. They are so rare that they would hardly affect a layer.
 KNOWN_GAIN = 3.0
 _DEVIATION = 0.02  # The initial weights have this standard deviation, as in DCGAN.
 _INTERPOLATING_TAPS = {3: (0.5, 1, 0.5), 5: (0.25, 1, 1.5, 1, 0.25)}
@@ -63,7 +63,7 @@ def start_smooth(layer: layers.Layer, deviation: float = _DEVIATION) -> None:
 
 @dataclass
 class LayerStack:
-    """Adds rows to one network. Each is a layer named `row_<n>`, normalised, then activated."""
+    """Adds the rows of a table in Ruffino et al.: a layer `row_<n>`, normalised and activated."""
 
     width: float
     normalization: Callable[[str], layers.Layer] = instance_normalization

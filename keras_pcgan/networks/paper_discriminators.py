@@ -1,7 +1,7 @@
 """The discriminators of Appendix B of Ruffino et al.
 
-Each maps x, or [x, y] if it `sees_y`, to logits: the tables' sigmoid is part of the loss.
-`shape` is [H, W, C] of a whole pack. `width` scales every hidden layer.
+Each maps x, or [x, y] if it `sees_y`, to logits: the tables' sigmoid is part of the loss. `shape`
+is [H, W, C] of the images that it sees at once, stacked. `width` scales every hidden layer.
 """
 
 from collections.abc import Sequence
@@ -19,18 +19,18 @@ from keras_pcgan.networks.layers import (
 
 
 def dcgan(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
-    """B.1, for Fashion-MNIST."""
+    """Table B.1, for Fashion-MNIST."""
     stack = LayerStack(width, batch_normalization, LEAK)
     return _discriminator("dcgan", stack, (64, 128), shape, sees_y)
 
 
 def cifar(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
-    """B.2."""
+    """Table B.2, for CIFAR-10."""
     return _discriminator("cifar", LayerStack(width, leak=LEAK), (64, 128, 256), shape, sees_y)
 
 
 def celeba(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
-    """B.3."""
+    """Table B.3, for CelebA."""
     return _discriminator(
         "celeba", LayerStack(width, leak=LEAK), (64, 128, 256, 512), shape, sees_y
     )

@@ -19,7 +19,7 @@ from keras_pcgan.networks.layers import (
     to_image,
 )
 
-# The tables give z's height and width only.
+# The appendix gives only the height and the width of z, so its channels are our choice.
 Z_CHANNELS = 16
 
 
@@ -30,7 +30,7 @@ def dcgan(channels: int = 1, width: float = 1.0) -> keras.Model:
     x = stack.dense(join(layers.Flatten()(y), layers.Flatten()(z)), 343)
     x = layers.Reshape((7, 7, 7))(x)
     stack.width = width
-    # Through the Dense layer alone, the network learns its maps by heart and misses new ones.
+    # y joins these layers too. Given y only in the Dense layer, the network memorises its maps.
     for units, block in ((128, 4), (64, 2)):
         x = stack.transposed(join(x, KNOWN_GAIN * ops.space_to_depth(y, block)), units)
     return _finish(y, z, x, "dcgan", layers.Conv2DTranspose)
@@ -103,7 +103,7 @@ def _encoder_decoder(
         x = stack.dense(x, 256)
         for _ in range(blocks):
             x = stack.residual(x, 256)
-        # Without blocks, x still holds the encoder's last map.
+        # Without residual blocks, x still holds `eighth`, so only this branch joins it again.
         x = join(x, eighth) if skips else x
     x = stack.transposed(x, 256)
     x = stack.transposed(join(x, quarter) if skips else x, 128)

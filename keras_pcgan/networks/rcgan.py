@@ -1,4 +1,4 @@
-"""rcGAN's U-Net and its critic.
+"""rcGAN's U-Net, and its critic, which is the discriminator of a Wasserstein GAN.
 
 Both fold each 2×2 pixels into channels first, which loses nothing and saves most of the work.
 """

@@ -23,7 +23,7 @@ _WHOLE_AXIS = slice(None)
 
 
 class _UnboundedError(Exception):
-    """Ends the walk at a layer that may look anywhere."""
+    """Ends the walk through the graph at a layer whose receptive field has no known bound."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def receptive_radius(generator: keras.Model, stride: int) -> int | None:
 
 
 def footprint_of(operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Footprint | None:
-    """Returns None unless this call surely treats each image alone and all its places alike."""
+    """Returns a call's footprint, or None if it may mix images or treat positions unequally."""
     if (
         not is_built_in(operation)
         or kwargs.get("training")
@@ -131,7 +131,7 @@ def _sliding(layer: keras.Layer, span: int) -> Footprint | None:
 
 
 def _indexing(key: Any) -> Footprint | None:
-    """Slicing off the first cells shifts the others, while slicing off the last shifts nothing."""
+    """The footprint of a slice. Only cutting cells off the start shifts the remaining ones."""
     match key:
         case [rest, slice()] if rest is Ellipsis:
             return Footprint()

@@ -10,7 +10,7 @@ from keras import ops
 from keras_pcgan.backend import Tensor
 
 _SIDE, _PATCH = 4, 6
-# A convolution is a product of polynomials, which are evaluated here and at infinity.
+# A convolution is a product of polynomials, which are evaluated at these points and at infinity.
 _POINTS = np.array([0, 1, -1, 2, -0.5])
 
 

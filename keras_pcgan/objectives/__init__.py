@@ -11,8 +11,8 @@ __all__ = ["OBJECTIVES", "Game", "GradientPenalty", "Objective", "Options", "Reg
 
 OBJECTIVES: dict[str, Callable[[Options], Objective]] = {
     "pixelwise": constrained.pixelwise,
-    "gan": lambda options: Objective(),  # Eq. 1
-    "cgan": lambda options: Objective(conditional=True),  # Eq. 2
+    "gan": lambda options: Objective(),  # Eq. 1 of Ruffino et al.
+    "cgan": lambda options: Objective(conditional=True),  # Their Eq. 2
     "calibrated": constrained.calibrated,
     "rcgan": posterior.rcgan,
     "adler": posterior.adler,

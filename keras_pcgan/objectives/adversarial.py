@@ -25,7 +25,7 @@ def _cross_entropy(logits: Tensor) -> Tensor:
     return ops.mean(ops.softplus(-logits), axis=-1)
 
 
-# This is Eq. 1, with −log D(G) for the generator in place of log(1 − D(G)), which saturates.
+# This is Eq. 1 of Ruffino et al., but the generator has −log D(G), as log(1 − D(G)) saturates.
 NON_SATURATING = Game(
     discriminator=lambda real, fake: _cross_entropy(real) + _cross_entropy(-fake),
     generator=lambda real, fake: _cross_entropy(fake),
@@ -42,7 +42,7 @@ WASSERSTEIN = Game(
     generator=lambda real, fake: -ops.mean(fake, axis=-1),
 )
 
-# Adler's real pairs hold a sample too, so their logits are part of the generator's loss.
+# Under "adler", a real pair holds a sample too, so its logits are part of the generator's loss.
 PAIRED_WASSERSTEIN = Game(
     discriminator=WASSERSTEIN.discriminator,
     generator=lambda real, fake: ops.mean(real - fake, axis=-1),
@@ -50,7 +50,7 @@ PAIRED_WASSERSTEIN = Game(
 
 
 def with_drift(game: Game, weight: float) -> Game:
-    """Adds `weight` D(real)² to the critic's loss, since its output could otherwise drift."""
+    """Adds `weight` D(real)² to the discriminator's loss, to stop its output from drifting."""
 
     def discriminator(real: Tensor, fake: Tensor) -> Tensor:
         return game.discriminator(real, fake) + weight * ops.mean(ops.square(real), axis=-1)

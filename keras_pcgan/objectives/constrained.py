@@ -10,7 +10,7 @@ from keras_pcgan.objectives.regularisers import Regulariser
 
 
 def pixelwise(options: Options) -> Objective:
-    """Eq. 13 of the pixel-wise GAN paper."""
+    """Eq. 13 of Ruffino et al.: the GAN loss, plus λ times the error at the known pixels."""
     loss = partial(
         regularisers.constraint,
         loss=options.constraint_loss,
@@ -21,7 +21,7 @@ def pixelwise(options: Options) -> Objective:
 
 
 def calibrated(options: Options) -> Objective:
-    """Our own. A proper score makes the samples' spread right, and a discriminator their shapes."""
+    """Our own objective. The CRPS trains the samples' spread, and a discriminator their shapes."""
     terms: dict[str, Callable] = {"proper_score": regularisers.proper_score(options.facies)}
     if options.facies:
         terms["constraint"] = regularisers.facies_margin

@@ -23,9 +23,9 @@ class Objective:
         game: the two adversarial losses.
         regularisers: the generator's other losses, each with its weight.
         penalty: the discriminator's gradient penalty.
-        conditional: the discriminator sees y too, and y is measured on the real image beside it.
-        paired: the discriminator sees two images, and must tell a real one beside a sample, in
-            either order, from two samples.
+        conditional: the discriminator sees y too, which is measured on the real image of its row.
+        paired: the discriminator sees pairs of images. A real pair is a real image and a sample, in
+            either order, and a fake pair is two samples.
         samples: how many samples the regularisers need for each y.
         simultaneous: both networks are updated from one forward pass, and not in turn.
         game_weight: the weight of the generator's adversarial loss.
@@ -120,7 +120,7 @@ class DiscriminatorInputs(NamedTuple):
 def pack_inputs(
     objective: Objective, pack: int, samples: Tensor, x: Tensor, y: Tensor, keys: Tensor
 ) -> DiscriminatorInputs:
-    """The fakes in a pack are samples for one y, as PacGAN needs in order to notice a collapse.
+    """Packs the discriminator's inputs. A pack's fakes share one y, so that a collapse shows.
 
     A discriminator that sees y could recognise such packs by their y, so it gets unrelated fakes.
     """

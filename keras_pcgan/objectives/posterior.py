@@ -20,7 +20,7 @@ from keras_pcgan.objectives.adversarial import (
 from keras_pcgan.objectives.objective import Objective, Options
 from keras_pcgan.objectives.regularisers import IMAGE_AXES, Regulariser
 
-# For each dB by which the spread is wrong, β moves by this share of its Gaussian value.
+# For each dB by which the samples' spread is wrong, β moves by this share of `gaussian_beta`.
 _BETA_STEP = 0.06
 
 
@@ -45,7 +45,7 @@ def variance(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 
 def gaussian_beta(samples: int) -> float:
-    """The β at which rcGAN's regulariser recovers a Gaussian posterior."""
+    """The weight β of the reward for spread at which rcGAN recovers a Gaussian posterior."""
     return 1 / (samples * math.sqrt(samples**2 - 1))
 
 
@@ -71,7 +71,7 @@ def rcgan(options: Options) -> Objective:
 
 
 def adler(options: Options) -> Objective:
-    """Adler and Öktem's has no supervised term, but its critic of pairs can see a collapse."""
+    """Adler and Öktem's objective, whose discriminator sees pairs and so notices a collapse."""
     wgan = _conditional_wgan(options.weights("adler"), PAIRED_WASSERSTEIN)
     return replace(wgan, paired=True, samples=2)
 
@@ -86,8 +86,8 @@ def ohayon(options: Options) -> Objective:
 def l2_variance(options: Options) -> Objective:
     """Ohayon's objective less a reward for variance, which the rcGAN paper shows to fail.
 
-    A smaller reward than this one collapses the samples, and with a larger one the objective has
-    no minimum. This one leaves their variance undecided.
+    The reward has the one weight that leaves the samples' variance undecided. A smaller weight
+    collapses the samples, and with a larger one the objective has no minimum.
     """
     samples, baseline = _at_least_two(options.samples), ohayon(options)
     weight = -options.weights("ohayon")["l2"] / (samples * (samples - 1))

@@ -1,4 +1,4 @@
-"""The generator's other losses.
+"""The generator's losses other than the adversarial one. Equations are those of Ruffino et al.
 
 Each takes the samples [P, B, H, W, C] drawn for the maps y [B, H, W, C], the real images x of the
 batch, and y. Each returns one value for each example, [B].
@@ -54,7 +54,7 @@ def constraint(
 
 
 def facies_margin(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """Asks a facies field for the right sign at each well, which is all that a well knows."""
+    """Penalises a facies field for the wrong sign at a well, which gives no distance."""
     # Undoing tanh keeps a gradient where the field is far on the wrong side.
     margin = ops.arctanh(0.999 * samples) * y
     return _per_cell(y) * mean_over_known(ops.softplus(2 - _MARGIN_SLOPE * margin), y)
@@ -114,5 +114,5 @@ def _soft_sign(fields: Tensor) -> Tensor:
 
 
 def _per_cell(y: Tensor) -> float:
-    """Undoes the mean over channels, since a wrong facies shows in two however many there are."""
+    """A factor that undoes the mean over channels, as a wrong facies always changes just two."""
     return max(1.0, y.shape[-1] / 2)

@@ -111,6 +111,6 @@ def _draw_grid(axes: Axes, rgb: np.ndarray, grid: Grid, wells: Markers | None, a
     layers: list[tuple[float, str | np.ndarray]] = [(0.7, "black"), (0.3, "white")]
     if colours is not None:
         layers = [(1.7, "black"), (1.2, "white"), (0.7, colours / 255)]
-    # All rims are drawn before any centre, so that wells in a line merge into one readable log.
+    # All rims are drawn before any centre, so that a line of wells reads as one borehole log.
     for scale, colour in layers:
         axes.scatter(points[:, 0], points[:, 1], scale * size, colour, linewidths=0)

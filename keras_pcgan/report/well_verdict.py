@@ -22,7 +22,7 @@ WIDEST_SCATTER = 45  # If the model's own angles scatter by more degrees, no dir
 
 @dataclass(frozen=True)
 class Outcome:
-    """One test's result: a sentence for if it is not passed, a row of the table, and figures."""
+    """One test's result: the sentence to show unless it passes, a table row, and its figures."""
 
     sentence: str
     row: tuple[str, str, str, str]

@@ -14,9 +14,9 @@ from keras_pcgan.sampling.tiles import Span, batch_size, draw_tiles
 
 
 class Batch(NamedTuple):
-    """`images` belong at `samples[place]`, which names some samples and some of their rows.
+    """Some rows of some samples. `images` belong at `samples[place]`.
 
-    `drawn` is what they were before the known values were put back.
+    `drawn` holds the same images before the known values were put back.
     """
 
     place: tuple[slice, slice]
@@ -39,7 +39,7 @@ class Batcher:
         self._compiled = backend.compiled(sample, inputs, reads=sampler.generator.variables)
 
     def batches(self, observed: np.ndarray, count: int, seed: int, average: int) -> Iterator[Batch]:
-        """Result i is the mean of the `average` samples from number i × `average` on."""
+        """Yields the results in parts. Result i is the mean of `average` samples in a row."""
         bands, columns = (
             [Span(*span) for span in ops.convert_to_numpy(self._tiling.spans(extent)).tolist()]
             for extent in observed.shape[:2]
@@ -65,7 +65,7 @@ class Batcher:
         """Returns [2, B, h, W, C]: the samples, and the same before known values were put back."""
 
         def sample(windows: list[np.ndarray], corners: list) -> list[np.ndarray]:
-            # Only the last window can be narrower than another, and unknown cells fill it up.
+            # Only the last window can be narrower than the rest. It is padded with unknown cells.
             stack = np.full((len(windows), *windows[0].shape[1:]), np.nan, np.float32)
             for target, window in zip(stack, windows, strict=True):
                 target[:, : window.shape[2]] = window[0]
@@ -73,15 +73,15 @@ class Batcher:
             results = self._compiled(stack, np.uint32(seed), rows, np.array(corners, np.int32))
             return np.split(np.stack(list(map(ops.convert_to_numpy, results))), len(windows), 1)
 
-        # One image takes as long as two, so the tiles of a lone sample are drawn in pairs.
+        # A batch of one takes as long as a batch of two, so a lone sample's tiles go in pairs.
         step, draw = 1 + (len(indices) == 1), partial(draw_tiles, sample, observed[None], band)
         tiles = [x for i in range(0, len(columns), step) for x in draw(columns[i : i + step])]
         return np.concatenate(tiles, axis=-2) if len(tiles) > 1 else tiles[0]
 
 
 def _mean(groups: Iterator[np.ndarray], average: int) -> np.ndarray:
-    """Averages over the third axis of all the groups, which have `average` members between them."""
+    """Averages over the third axis of all the groups, whose lengths there add up to `average`."""
     if average == 1:
         return next(groups)[:, :, 0]
-    # In float64, the mean of a known value is that very value.
+    # Summing in float64 keeps a known value exact in the mean.
     return np.asarray(sum(group.sum(axis=2, dtype=float) for group in groups) / average, np.float32)

@@ -24,7 +24,7 @@ from keras_pcgan.storage.out_folder import Summary, replacing_outputs
 from keras_pcgan.terminal import progress, say
 
 SAMPLES = "samples.npy"
-# A measurement names its row here, which reads what is known and writes the report.
+# A measurement's `site` names one of these classes, which reads the input and writes the report.
 SITES: dict[str, type[Site]] = {"grid": Site, "scan": ScanSite}
 # A continuous value counts as honoured within this share of the training range.
 TOLERANCE = 0.05
@@ -32,7 +32,7 @@ TOLERANCE = 0.05
 
 @dataclass(frozen=True)
 class Job:
-    """`reference` is the training data as a stack [M, H, W, C], if it is at hand.
+    """A request for samples. `reference` is the training data [M, H, W, C], if it is available.
 
     If the job is given its `samples`, it draws none.
     """
@@ -48,7 +48,7 @@ class Job:
     samples: np.ndarray | None = None
 
     def with_samples(self, samples: np.ndarray) -> "Job":
-        """Returns a job that reports on these samples, once they are seen to fit the site."""
+        """Returns a job that reports on these samples, after checking that they fit the site."""
         observed, domain = self.site.observed, self.model.codec.domain
         if samples.shape[1:] != self.site.shape or not len(samples):
             raise InputError(
@@ -118,7 +118,7 @@ def _check_room(folder: Path, size: int) -> None:
 
 
 def _write_samples(job: Job, folder: Path) -> float | None:
-    """Streams the samples to disk. Returns the share of known pixels that the generator hit."""
+    """Streams samples to disk. Returns the share of known pixels that the generator got right."""
     if job.samples is not None:
         np.save(folder / SAMPLES, job.samples.astype("<f4", order="C", copy=False))
         return None
@@ -149,7 +149,7 @@ def _write_realisations(job: Job, folder: Path) -> None:
     for name in job.formats:
         (folder / name).mkdir(exist_ok=True)
         for index in progress(range(job.count), name, unit="sample"):
-            # The file is mapped anew each time, so that what has been read leaves the memory.
+            # The file is mapped anew each time, so that the pages already read are released.
             for plane, image in enumerate(_planes(np.load(folder / SAMPLES, mmap_mode="r")[index])):
                 stem = f"realisation_{_numbered(index, job.count)}{_slice_name(job, plane)}"
                 domain = job.model.codec.domain

@@ -34,11 +34,11 @@ MAX_CELLS_NORMALISED = 2048**2
 
 
 class Model:
-    """A generator, its codec and the law of its z. `load` and `train` return one.
+    """A generator, its codec and the distribution of its z. `load` and `train` return one.
 
     Args:
         generator: a functional model from [y, z] to an image in [−1, 1].
-        codec: the user's units. Without one, they are the generator's own.
+        codec: converts to and from the user's units. Without one, values stay in [−1, 1].
         z_law: "uniform" or "normal". By default, the law that the generator was trained with if
             `PCGAN` or `load` has noted it, and otherwise uniform.
         measurement: what it was trained to fill in. By default, scattered pixels.
@@ -86,7 +86,7 @@ class Model:
         of P, result i is the mean of the samples from i × P to i × P + P − 1.
 
         An MRI model takes k-space, from `kspace.as_observed`, and draws coil images that agree.
-        Under a measurement of your own, `observed` is its y, and measuring a sample gives it again.
+        Under a measurement of your own, `observed` is y, which measuring any sample reproduces.
         """
         self.check_draws(count, seed, average)
         observed = self.checked_observed(observed)
@@ -96,7 +96,7 @@ class Model:
         return samples
 
     def generate(self, y: ArrayLike, z: ArrayLike) -> np.ndarray:
-        """G(y, z), as in the paper: y is [B, H, W, C] in [−1, 1], and 0 where unknown."""
+        """Returns the generator's output G(y, z). y is [B, H, W, C] in [−1, 1], 0 where unknown."""
         y, z = (ops.convert_to_tensor(np.asarray(array, np.float32)) for array in (y, z))
         return ops.convert_to_numpy(self.sampler.generate(*self.sampler.checked_inputs(y, z)))
 
@@ -119,8 +119,8 @@ class Model:
     ) -> np.ndarray:
         """Returns `observed` as float32 [H, W, C], if this model can sample it.
 
-        Errors call it `name`. A model of scattered pixels takes any layout, unless that came from
-        a mask, which `mask_name` then names.
+        Error messages call it `name`. A model of scattered pixels takes any layout of known pixels,
+        unless the layout came from a mask file, which `mask_name` then names.
         """
         if np.iscomplexobj(observed):
             raise InputError(f"{name} is complex. Prepare k-space with kspace.as_observed.")

@@ -35,7 +35,7 @@ def check_repeatable(generator: keras.Model, latent: Latent) -> None:
 
 
 def _may_vary(layer: keras.Layer) -> bool:
-    """Whether `layer` could vary without holding random state, which few of Keras's own can."""
+    """Whether `layer` may vary without a seed variable, as few of Keras's own layers can."""
     if not is_built_in(layer) or isinstance(layer, layers.Lambda | layers.BatchNormalization):
         return True
     return any(map(_may_vary, getattr(layer, "layers", ())))

@@ -59,9 +59,9 @@ class Sampler:
         return self.realise(observed, self.latent.draw(keys, observed, corners))
 
     def faults(self, observed: Tensor) -> Iterator[tuple[Tensor, str]]:
-        """Yields each rule for `observed` in words, after a boolean array of where it is broken.
+        """Yields, for each rule on `observed`, a boolean array of where it is broken, and its text.
 
-        This uses operators alone, so it checks a NumPy array as well as the input of an export.
+        It uses only Python's operators, so it works on NumPy arrays and on an export's tensors.
         """
         domain, unknown = self.codec.domain, observed != observed  # Only NaN differs from itself.
         expected = f"Expected NaN for unknown, or {domain.describe()}."

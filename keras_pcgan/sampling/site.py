@@ -21,7 +21,7 @@ from keras_pcgan.sampling.model import Model
 
 @dataclass(frozen=True)
 class Site:
-    """`observed` is [ny, nx, C] in the user's units, and NaN where unknown."""
+    """The grid to fill. `observed` is [ny, nx, C] in the user's units, and NaN where unknown."""
 
     grid: Grid
     observed: np.ndarray
@@ -58,7 +58,7 @@ class Site:
 
 
 def _from_wells(model: Model, flags: SiteOptions) -> Site:
-    """Without a table of wells, nothing is known."""
+    """Returns the site that `--points` gives, or without that, one on which nothing is known."""
     size, domain = flags.shape or model.provenance.image_size, model.codec.domain
     if size is None:
         raise InputError("This model does not know its training size. Give --grid NX,NY.")
@@ -92,7 +92,7 @@ def _from_grid(model: Model, flags: SiteOptions, path: Path) -> Site:
     grid, notes = _placed(_given_grid(flags) or raster.grid, flags, model.provenance)
     masks = read_masks(flags.mask, grid.shape) if flags.mask else {"": np.False_}
     refusals = []
-    for pixels, is_hidden in masks.items():  # The first reading that the model takes counts.
+    for pixels, is_hidden in masks.items():  # Use the first reading that the model accepts.
         masked = replace(raster, values=np.where(is_hidden, np.nan, raster.values))
         masked = without_marks(masked, path, domain, flags.nodata or ())
         try:
@@ -121,7 +121,7 @@ def _given_grid(flags: SiteOptions) -> Grid | None:
 
 
 def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid, list[str]]:
-    """Returns the grid that a file `stated` with the flags applied, and notes on any conflict."""
+    """Applies the flags to the grid that a file `stated`. Also returns notes on any conflict."""
     # Only wells can land in the wrong cells, so only with wells must the cell size be confirmed.
     spacing = (
         flags.cell_size or stated.stated_spacing or (None if flags.points else trained.cell_size)
@@ -148,7 +148,7 @@ def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid
 
 
 def _check_cell_size(given: tuple[float, ...] | None, trained: tuple[float, ...] | None) -> None:
-    """A training image's cell size must be confirmed.
+    """Refuses a cell size that is missing or differs, if the training image states one.
 
     Wells could be in cells or in map units, and either guess can put them inside the grid but in
     the wrong cells.

@@ -87,7 +87,7 @@ def draw_tiles(
 
 
 def batch_size(height: Tensor, width: Tensor) -> Tensor:
-    """How many windows to draw at once. One would take as long as two."""
+    """How many windows to draw at once: at least two, since one takes as long as two."""
     return ops.maximum(CELLS_PER_BATCH // ops.maximum(height * width, 1), 2)
 
 

@@ -15,7 +15,7 @@ def save_grid(values: Any, stem: Path) -> Path:
 
 
 def save_in_cache(values: Any, stem: Path) -> Path:
-    """A run remembers where its data is, for evaluation, so this file must outlast the call."""
+    """Saves training data in the cache, since a later evaluation reads it from the stored path."""
     array = _as_array(values)
     key = arrays_key([np.array(f"{array.dtype}{array.shape}"), array])
     path = cache_dir() / "arrays" / f"array-{key}.npy"

@@ -30,7 +30,7 @@ def file_digest(path: Path) -> str:
 
 
 def content_key(files: Iterable[Path], *settings: object) -> str:
-    """Names what is made from `files` with `settings`, whatever the files' names and dates."""
+    """Returns a cache key from the contents of `files` and `settings`, ignoring names and dates."""
     key = hashlib.sha256(repr(settings).encode())
     for file in files:
         key.update(file_digest(file).encode())
@@ -69,7 +69,7 @@ def _read_arrays(path: Path) -> Arrays | None:
 
 @contextmanager
 def writing_to(folder: Path, variable: str) -> Iterator[None]:
-    """Explains a full or read-only `folder`, which the environment `variable` can move."""
+    """Turns a full or read-only `folder` into an error that suggests setting `variable`."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         yield

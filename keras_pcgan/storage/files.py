@@ -27,7 +27,7 @@ _NO_ROOM = {text: text for text in map(os.strerror, (errno.ENOSPC, errno.EDQUOT,
 
 @contextmanager
 def needing_room(folder: Path) -> Iterator[None]:
-    """Explains a full disk. TensorFlow has errors of its own, which only quote the system's."""
+    """Turns a full disk into a `DiskFullError`. It reads messages, as TensorFlow gives no errno."""
     try:
         yield
     except (DiskFullError, InputError):
@@ -70,7 +70,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 @contextmanager
 def sole_writer(folder: Path, refusal: str | None = None) -> Iterator[None]:
-    """Keeps other processes out of `folder`. They wait, or with a `refusal` they raise it."""
+    """Locks `folder`. A second process waits, or raises the message `refusal` if there is one."""
     with needing_room(folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:

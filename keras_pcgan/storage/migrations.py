@@ -1,11 +1,11 @@
-"""Reading what earlier releases stored. Each function returns its input in today's format.
+"""Reading what earlier releases stored. Each function returns its input in the current format.
 
 Format 2 has these changes from format 1:
 
 - A run stores its networks' graphs. One that has none gets them from the code when it resumes,
   so the built-in networks must keep their graphs under the names that format 1 knew.
 - A run's settings hold every choice of its preset, and it lists the settings that flags gave.
-- The models that a run may yet choose are "candidates", where they were "contenders".
+- The models that a run may still choose are named "candidates" in place of "contenders".
 - A model's provenance has the training image's origin, axes and range of brightness.
 """
 
@@ -19,7 +19,7 @@ Fields = dict[str, Any]
 
 
 def upgraded_description(description: Fields) -> Fields:
-    """Takes a model's `pcgan.json`."""
+    """Upgrades a model's `pcgan.json`."""
     if description["format_version"] > 1:
         return description
     # Format 1 lacks the last three of these fields, and could leave out the others.
@@ -31,7 +31,7 @@ def upgraded_description(description: Fields) -> Fields:
 
 
 def upgraded_config(config: Fields) -> Fields:
-    """Takes a run's `config.json`. In format 1, these four settings decided all the new ones."""
+    """Upgrades a run's `config.json`. Four of format 1's settings imply all those that it lacks."""
     if config["format_version"] > 1:
         return config
     stored = config["settings"]
@@ -43,7 +43,7 @@ def upgraded_config(config: Fields) -> Fields:
 
 
 def upgraded_progress(progress: Fields) -> Fields:
-    """Takes a checkpoint's `progress.json`."""
+    """Upgrades a checkpoint's `progress.json`."""
     renamed = {"contenders": "candidates", "survey": "validation_plan"}
     return {renamed.get(name, name): value for name, value in progress.items()}
 

@@ -28,7 +28,7 @@ Summary = dict[str, Any]
 
 
 def check_outputs(folder: Path, main_files: Iterable[str], summary_name: str) -> set[str]:
-    """Refuses a folder in which `main_files` belong to someone else. Returns the files of ours."""
+    """Returns the command's earlier files. Refuses `main_files` that it did not write itself."""
     if folder.is_file():
         raise InputError(f"--out_dir must be a folder, but {folder} is a file.")
     record = folder / summary_name
@@ -75,7 +75,7 @@ def replacing_outputs(
             earlier = _summary_if_unedited(record, ours)
             if earlier is None or not is_repeated(earlier, summary):
                 _move_aside(record, ours)
-        # The names are claimed first, so that a run killed from here on leaves no foreign file.
+        # The names are recorded first, so that a run killed from here on leaves no unlisted file.
         write_json(record, {"files": sorted({*ours, *written})})
         for name in ours:
             (folder / name).unlink(missing_ok=True)
@@ -108,7 +108,7 @@ def _move_aside(record: Path, names: set[str]) -> None:
 
 @contextmanager
 def _locked_staging_folder(folder: Path, summary_name: str) -> Iterator[Path]:
-    """Its name is fixed, so a second process finds it locked, and a later one clears it."""
+    """Yields a staging folder under a fixed name, so a later process can lock and clear it."""
     hidden = folder / f".{summary_name}{STAGING_PREFIX}work"
     with sole_writer(hidden, f"Another process is writing in {folder}. Choose another --out_dir."):
         try:

@@ -15,7 +15,7 @@ _IMAGES, _MAPS = range(2)
 
 
 class Batch(NamedTuple):
-    """For each turn, `map_sources` holds the images to take y from, and their indices."""
+    """`map_sources` has, for each network's update, the images to take y from and their indices."""
 
     x: Tensor
     map_sources: tuple[tuple[Tensor, Tensor], ...]
@@ -24,8 +24,9 @@ class Batch(NamedTuple):
 class Batches:
     """Feeds `gan` from `images`.
 
-    With `maps_apart`, as in §4.1, a fifth of them is never shown to the discriminator. Each of
-    those yields one fixed constraint map, unless the objective measures y on the real images.
+    With `maps_apart`, as in §4.1 of Ruffino et al., a fifth of the images is never shown to the
+    discriminator. Each of those yields one fixed y, unless the objective measures y on the real
+    images.
     """
 
     def __init__(self, gan: PCGAN, images: Images, batch_size: int, maps_apart: bool) -> None:

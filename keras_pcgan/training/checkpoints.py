@@ -80,7 +80,7 @@ def _seal(folder: Path, progress: dict[str, Any]) -> None:
 
 
 def _progress_if_whole(folder: Path) -> dict[str, Any] | None:
-    """A file that merely cannot be read just now is not damaged, so that raises an error."""
+    """Returns None for a damaged checkpoint. A file that is only unreadable raises an error."""
     try:
         progress = upgraded_progress(read_sealed(folder / _PROGRESS))
     except (FileNotFoundError, InputError):

@@ -70,7 +70,7 @@ class Experiment:
             f"({generator.count_params():,} weights, {generator.compute_dtype}) with the "
             f"{config.objective} objective "
             + (f"on {cluster.replicas} devices " if cluster.replicas > 1 else "")
-            + (f"in {folder}." if cluster.is_chief else "for the chief."),
+            + (f"in {folder}." if cluster.is_chief else "for the first worker."),
         ]
 
     def networks(self) -> dict[str, Any]:
@@ -97,7 +97,7 @@ class Experiment:
 def settled(config: Config, kind: str | None) -> Config:
     """Checks the names in `config`, and fills in what the objective or the data's `kind` decides.
 
-    A flag that only spells out such a default then makes no difference to the run.
+    A flag that only repeats such a default then gives the same settings as leaving it out.
     """
     for setting, table in _TABLES.items():
         if (name := getattr(config, setting)) is not None:
@@ -134,7 +134,7 @@ def build(
     settled(config, None)  # This refuses mistyped names before any data is downloaded.
     source = source or open_source(request)
     config = settled(replace(config, z_law=start.latent.law) if start else config, source.kind)
-    # Only the chief can see the run folder, so it tells the other workers what is there.
+    # Only the chief (the first worker) can see the run folder, so it tells the others its content.
     text = cluster.text_from_chief(to_json(read_run() if cluster.is_chief else {}))
     run, stored = parse_json(text.encode(), "The run"), {}
     chosen = tuple(sorted({*chosen, *run.get("given", ())}))

@@ -15,7 +15,7 @@ Graph = dict[str, Any]
 
 
 def graph_of(network: keras.Model) -> Graph | None:
-    """Returns None for a network that only its own code can build, such as one with a Lambda."""
+    """Returns the graph, or None if only the network's own code can build it, as with a Lambda."""
     with suppress(Exception):  # A layer that cannot describe itself may raise anything.
         graph = json.loads(json.dumps(keras.saving.serialize_keras_object(network)))
         check_layers(graph, network.name)
@@ -31,5 +31,5 @@ def network_from(graph: Graph, precision: str) -> keras.Model:
     check_layers(graph := json.loads(text), "The run's network")
     try:
         return keras.saving.deserialize_keras_object(graph, safe_mode=True)
-    except Exception as error:  # Each layer raises what it likes, and may quote the whole graph.
+    except Exception as error:  # Layers raise any type of error, and may quote the whole graph.
         raise InputError(f"Keras cannot build the run's network: {error!s:.600}") from error

@@ -22,7 +22,7 @@ _SMALLEST_TILE = 80
 
 
 class Board:
-    """Writes each event at once. TensorBoard's own writer uses a thread that a full disk kills."""
+    """Writes TensorBoard events at once. Its own writer uses a thread, which a full disk kills."""
 
     def __init__(self, folder: Path, step: int) -> None:
         self._folder = folder
@@ -98,7 +98,7 @@ def _drained(rows: list[dict[str, float]]) -> dict[str, float]:
 
 
 def sample_grid(examples: Examples) -> Image.Image:
-    """One column for each case. Its rows are the held-out image, what is measured and two samples.
+    """Returns a picture with a column for each case: the held-out image, y, and two samples.
 
     The last row is the mean of a posterior sampler's samples. For other models it is the first
     sample, with its constraints in green if satisfied, and else in red.

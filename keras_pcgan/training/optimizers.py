@@ -15,7 +15,7 @@ from keras_pcgan.gan import PCGAN, authors_adam
 
 _WARM_UP_STEPS = 30
 _AVERAGE_DECAY = 0.99
-# Repeating this polynomial, Keller Jordan's, pushes every singular value towards 1.
+# Repeating this polynomial, from Keller Jordan's Muon, pushes every singular value towards 1.
 _QUINTIC = (3.4445, -4.775, 2.0315)
 _ITERATIONS = 3
 # Muon's updates are scaled to this size, which is Adam's, so that one learning rate serves both.
@@ -71,10 +71,10 @@ def falling(step: int, steps: int | None) -> float:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The optimiser of both networks, and the share of the learning rate that each uses.
+    """The optimiser of both networks, and the schedule of their learning rates.
 
-    `schedule` gives that share for a step, in a run of so many steps. The discriminator's rate is
-    the generator's times `discriminator_share`.
+    `schedule(step, steps)` is the factor on the learning rate at one step of a run. The
+    discriminator's rate is the generator's times `discriminator_share`.
     """
 
     optimizer: Callable[..., keras.Optimizer]
@@ -82,7 +82,7 @@ class Recipe:
     discriminator_share: float = 1.0
 
     def compile(self, gan: PCGAN) -> None:
-        """The generator's optimiser also keeps the moving average that is validated and saved."""
+        """Compiles `gan`. The generator's optimiser keeps the averaged weights that are saved."""
         gan.compile(self.optimizer(use_ema=True, ema_momentum=_AVERAGE_DECAY), self.optimizer())
 
     def set_rate(self, gan: PCGAN, rate: float) -> None:

@@ -13,7 +13,7 @@ _TRAINING_SHARE = 0.92
 
 @dataclass(frozen=True)
 class Plan:
-    """`pace` is in seconds a step. A run measures it once, so its length never changes."""
+    """A run's length. `pace`, in seconds a step, is measured once, so the length never changes."""
 
     budget: Budget
     steps_per_epoch: int
@@ -40,7 +40,7 @@ class Plan:
 
 
 class Stopwatch:
-    """Times the steps. The first also traces the graph, so it is left out once there is another."""
+    """Times the steps. The first also traces the graph, so it is ignored after the second."""
 
     def __init__(self) -> None:
         self.seconds, self.pace, self._laps = 0.0, 0.0, 0

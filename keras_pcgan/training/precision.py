@@ -26,7 +26,7 @@ def precision() -> str:
 
 @contextmanager
 def computing_in(name: str) -> Iterator[None]:
-    """Layers that are made inside it compute in that precision."""
+    """Layers that are made inside this context compute in the precision `name`."""
     before = keras.config.dtype_policy()
     keras.config.set_dtype_policy(POLICIES[name])
     try:

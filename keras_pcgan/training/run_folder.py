@@ -1,7 +1,8 @@
 """A run folder: its settings, checkpoints, generator and logs.
 
-A validation writes its candidate, then a checkpoint that names it, then the generator and the
-history, and last deletes the candidates that no checkpoint names. It may be killed at any point.
+A validation writes its model as a candidate, then a checkpoint that names it, then the generator
+and the history. Last, it deletes the candidates that no checkpoint names. In that order, the run
+can be killed at any point and still resume.
 """
 
 import io
@@ -135,14 +136,14 @@ class RunFolder:
                 f"{self.path} has a model but no checkpoint, so training would start again and "
                 f"replace it. Move {GENERATOR_FILE} away, or choose another --run_dir."
             )
-        # The graphs are stored only now, when the stored weights are known to fit them.
+        # The graphs are stored after the checkpoint has loaded, which shows that the two fit.
         if fields is None or not (self.path / _NETWORKS).exists():
             write_sealed(self.path / _NETWORKS, experiment.networks())
         notes = [f"Dropped the damaged checkpoint {folder}." for folder in dropped]
         return progress, notes + self._mend_models(progress)
 
     def _mend_models(self, progress: Progress) -> list[str]:
-        """The generator and the chosen candidate are copies, so either can restore the other."""
+        """Restores a damaged generator from its candidate, or the reverse: they are copies."""
         published, lost = _step_of(self.generator), []
         for step in progress.candidates:
             if _step_of(self.candidate(step)) == step:
@@ -155,7 +156,7 @@ class RunFolder:
         if progress.candidates and published is None:
             _copy(self.candidate(progress.candidates[0]), self.generator)
         if not progress.candidates and progress.validated_step == progress.step:
-            progress.validations = progress.validations[:-1]  # It is repeated, for a candidate.
+            progress.validations = progress.validations[:-1]  # Validate again to get a candidate.
         return [f"The weights of step {step:,} are damaged or gone." for step in lost]
 
     def _refuse_foreign_folder(self) -> None:

@@ -12,7 +12,7 @@ from keras_pcgan.training.validation_plan import ValidationPlan
 
 
 class ModelSelection:
-    """It is set up once the run's length in `steps` is known, which limits validation's cost."""
+    """Validates a run and keeps its best weights. The run's `steps` limit validation's cost."""
 
     def __init__(
         self, experiment: Experiment, run: RunFolder, progress: Progress, steps: int
@@ -59,7 +59,7 @@ class ModelSelection:
             return self._opened()
 
     def _score_candidates_again(self, validation: Validation) -> None:
-        """A resumed run may afford a fuller plan, whose scores do not compare with the old ones."""
+        """Scores the candidates again, since scores under different plans are not comparable."""
         progress = self.progress
         for row in progress.validations:
             row["scores"].pop((progress.validation_plan or {}).get("quality"), None)

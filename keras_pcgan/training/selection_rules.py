@@ -22,7 +22,7 @@ class Rule:
     Attributes:
         description: completes "Kept the weights of step 100, ...".
         rank: takes the scores, some steps, and the name of the score of quality that was measured.
-            It returns the best of those steps, and then any that may yet overtake it.
+            It returns the best of those steps, and then any that may become the best later.
         quality: the score of quality that it wants, "fid" or "cfid", if the run can afford it.
         posterior: whether it needs a posterior sampler, or None if any model will do.
     """
@@ -36,7 +36,7 @@ class Rule:
 def _nearest_to_ideal(scores: Scores, steps: Sequence[int], quality: str) -> list[int]:
     """Ranks by the distance to the best of both scores, each as a share of its range in the run.
 
-    Later scores change those ranges, so every step stays in unless another beats it on both.
+    Later scores change those ranges, so a step stays a candidate unless another beats it on both.
     """
 
     def share(step: int, name: str) -> float:
@@ -66,14 +66,14 @@ def _thinned(front: list[int], points: dict[int, list[float]]) -> list[int]:
 
 
 def _latest_near_best(scores: Scores, steps: Sequence[int], quality: None) -> list[int]:
-    """A tie goes to the later weights, whose shapes are cleaner."""
+    """Picks the latest step within noise of the best score, as later shapes are cleaner."""
     name = "proper_score"
     limit = min(row[name] for row in scores.values()) * (1 + _SCORE_NOISE)
     return [max(steps, key=lambda step: (scores[step][name] <= limit, step))]
 
 
 def _honest_spread(scores: Scores, steps: Sequence[int], quality: str | None) -> list[int]:
-    """Barely trained weights pass through the right spread by chance, so accuracy comes first."""
+    """Ranks by accuracy, then CFID and spread. Untrained weights may hit the spread by chance."""
     limit = min(row["rmse"] for row in scores.values()) * (1 + _ERROR_MARGIN)
 
     def standing(step: int) -> tuple[bool, float, float, int]:
@@ -81,7 +81,7 @@ def _honest_spread(scores: Scores, steps: Sequence[int], quality: str | None) ->
         cfid = scores[step].get("cfid", math.inf) if gap <= _SPREAD_WINDOW_DB else math.inf
         return scores[step]["rmse"] > limit, cfid, gap, -step
 
-    # A step that is more accurate than all those ahead of it may outlast them.
+    # A step that is more accurate than all those ranked above it may become the best later.
     ranked = sorted(steps, key=standing)
     errors = [scores[step]["rmse"] for step in ranked]
     kept = [step for n, step in enumerate(ranked) if errors[n] < min(errors[:n], default=math.inf)]
@@ -95,7 +95,7 @@ def _lowest_cfid(scores: Scores, steps: Sequence[int], quality: str | None) -> l
 RULES = {
     "proper_score": Rule("the latest within 1.5% of the best proper score", _latest_near_best),
     "nearest_ideal": Rule(
-        "the nearest to the best {quality} and the best MSE together (§5.1)",
+        "the nearest to the best {quality} and the best MSE together (Ruffino et al., §5.1)",
         _nearest_to_ideal,
         quality="fid",
         posterior=False,

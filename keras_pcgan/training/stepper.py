@@ -1,4 +1,4 @@
-"""Taking steps on every device. The chief says which step comes next, and the others follow."""
+"""Taking steps on every device. The chief (the first worker) tells the others each next step."""
 
 from functools import partial
 

@@ -34,7 +34,7 @@ def train(experiment: Experiment, budget: Budget, run: RunFolder) -> Model:
     On Ctrl-C or SIGTERM, it saves the run, and then raises KeyboardInterrupt or SystemExit.
     """
     model = experiment.model
-    if not experiment.cluster.is_chief:  # Only the chief validates, so this gets the last weights.
+    if not experiment.cluster.is_chief:  # Other workers do not validate, so keep the last weights.
         Stepper(experiment).follow()
         experiment.average_weights()
         return model

@@ -16,11 +16,11 @@ _LOWEST_RATIO, _HIGHEST_RATIO = 0.8, 1.25
 
 
 class Usability(Sums):
-    """Two ratios that are 1 for a perfect model.
+    """Measures two ratios, which are both 1 for a perfect model.
 
-    `roughness` is the mean absolute difference between cells some way apart, over that in the real
-    images. Of several lags along each axis, the one that is furthest from 1 counts. `spread` is the
-    root of how much two samples differ from each other, over how much one differs from the truth.
+    `roughness` is the mean absolute difference between cells a lag apart, divided by that in the
+    real images. Of several lags along each axis, the ratio furthest from 1 counts. `spread` is
+    √(difference between two samples / difference between a sample and the truth).
     """
 
     def add(self, cases: Cases) -> None:
@@ -47,7 +47,7 @@ class Usability(Sums):
 
 
 def in_words(scores: dict[str, float]) -> str:
-    """Judges the scores of a validation. A posterior sampler always holds its known values."""
+    """Judges a validation's scores. Posterior samplers lack `satisfied`, as they always agree."""
     satisfied, roughness, spread = scores.get("satisfied", 1), scores["roughness"], scores["spread"]
     faults = {
         f"it misses {1 - satisfied:.0%} of the known values": satisfied < _LEAST_SATISFIED,

@@ -22,7 +22,7 @@ def _protocol(experiment: Experiment) -> Protocol:
     model, split = experiment.model, experiment.splits.validation
     if model.provenance.posterior or experiment.config.maps_apart:
         return Protocol.of(model, split)
-    return Protocol(model, split, split, model.measurement)  # These keep the layouts of training.
+    return Protocol(model, split, split, model.measurement)  # Wells are laid out as in training.
 
 
 class Validation:
@@ -67,12 +67,12 @@ class SpreadGauge:
 
     def __init__(self, experiment: Experiment) -> None:
         self.codec = experiment.model.codec
-        # A few images hold most of the error, so a small batch would read too much spread.
+        # A few images hold most of the error, so too few cases would overestimate the spread.
         cases = 4 * experiment.config.batch_size
         self._stream = _protocol(experiment).stream(cases, samples_per_case(experiment))
 
     def excess_db(self, reading: int) -> float:
-        """Each reading takes the next few validation cases."""
+        """Returns `spread_db` on the validation cases of group number `reading`."""
         self._stream.start = reading * self._stream.count
         return tally(self._stream, [Averaging(self.codec)])["spread_db"]
 

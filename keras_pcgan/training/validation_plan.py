@@ -12,13 +12,13 @@ from keras_pcgan.metrics.frechet import cases_needed, samples_needed
 from keras_pcgan.training.experiment import Experiment
 from keras_pcgan.training.selection_rules import RULES
 
-# Validation may draw this many samples for each that training draws. They need no gradients, so
-# that takes less than a tenth of the run's time.
+# Validation may draw this many samples for each sample that training draws. Validation needs no
+# gradients, so it then takes less than a tenth of the run's time.
 _SHARE = 0.25
 _FEWEST_ROUNDS, _USUAL_ROUNDS = 4, 20
 _FEWEST_CASES, _MOST_PAIRED_CASES, _MOST_PIXELS = 8, 512, 2**21
-# With barely enough samples, FID mostly measures how few they are. So it gets this multiple of the
-# fewest possible, and this many cases if there are as many.
+# With barely enough cases, FID mostly measures how few they are. So it gets at least `_FID_MARGIN`
+# times the fewest possible, and `_FID_CASES` if the split has that many.
 _FID_MARGIN, _FID_CASES = 2, 1000
 
 
@@ -37,9 +37,9 @@ class ValidationPlan:
 
     @classmethod
     def of(cls, experiment: Experiment, steps: int, features: bool = True) -> "ValidationPlan":
-        """The fullest plan that a run of `steps` can repeat, with or without `features`."""
+        """The most thorough plan that `steps` can afford. `features` allows FID and CFID."""
         split, quality = experiment.splits.validation, RULES[str(experiment.config.keep)].quality
-        # One more round is set aside for measuring the real images.
+        # The cost of one more validation is set aside for measuring the real images.
         allowance = steps * _allowance_per_step(experiment) / (_FEWEST_ROUNDS + 1)
         most = min(_MOST_PAIRED_CASES, _MOST_PIXELS // math.prod(split.shape))
         affordable = int(allowance / 3 / samples_per_case(experiment))
@@ -50,7 +50,7 @@ class ValidationPlan:
             plan = cls(quality, extractor, max(needed, min(_FID_CASES, len(split))), paired)
             if needed <= len(split) and plan.cost(experiment) <= allowance:
                 return plan
-        # HOG needs no network and few cases, so it stands in for FID. Nothing can for CFID.
+        # HOG needs no network and few cases, so it stands in for FID. CFID has no such stand-in.
         return cls("hog", None, paired, paired) if quality == "fid" else cls(None, None, 0, paired)
 
     def cost(self, experiment: Experiment) -> float:
@@ -66,7 +66,7 @@ class ValidationPlan:
         return max(1, min(usual * repeats, steps // _FEWEST_ROUNDS))
 
     def is_much_fuller_than(self, other: "ValidationPlan") -> bool:
-        """Whether it is worth scoring again the weights that `other` has scored."""
+        """Whether this plan is so much more thorough than `other` as to justify scoring again."""
         if bool(self.extractor) != bool(other.extractor):
             return bool(self.extractor)
         return self.paired_cases >= 2 * other.paired_cases

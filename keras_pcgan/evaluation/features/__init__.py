@@ -38,18 +38,18 @@ class Row(NamedTuple):
     cost: float
 
 
-# Each has a module of its name, with a function `load(source)`.
+# Each extractor has a module of the same name in this package, with a function `load(source)`.
 EXTRACTORS = {"classifier": Row(64, 0.1), "vgg16": Row(512, 3), "inception": Row(2048, 30)}
 
 
 def default_extractor(source: Source) -> str | None:
-    """As in the paper, facies get no FID."""
+    """Returns the extractor that suits the data. Facies get none, as in Ruffino et al."""
     if source.codes:
         return None
     return "vgg16" if source.labels is None else "classifier"
 
 
 def open_extractor(name: str, source: Source) -> Extractor:
-    """The first time, this trains or downloads the weights. After that they are in the cache."""
+    """Returns the extractor `name`. Its weights are trained or downloaded once, then cached."""
     look_up(EXTRACTORS, name, "feature extractor")
     return import_module(f"{__name__}.{name}").load(source)

@@ -56,7 +56,7 @@ class Batched:
 
 
 def in_colour(images: Tensor, shape: tuple[int, int]) -> Tensor:
-    """[n, H, W, 1 or 3] as [n, *shape, 3]."""
+    """Resizes images [n, H, W, 1 or 3] to [n, *shape, 3], repeating a grey channel."""
     if tuple(images.shape[1:3]) != shape:
         images = ops.image.resize(images, shape, antialias=True)
     return ops.concatenate([images] * 3, axis=-1) if images.shape[-1] == 1 else images

@@ -1,4 +1,4 @@
-"""The paper's features: those of a small classifier, trained on the labelled images themselves."""
+"""The features of a small classifier that is trained on the labelled data, as in Ruffino et al."""
 
 import hashlib
 import itertools
@@ -48,7 +48,7 @@ def trained_network(source: Any) -> keras.Model:
         )
     store, indices = source.members["train"]
     names, classes = np.unique(source.labels, return_inverse=True)
-    # Three poolings need 8 pixels, and more than 64 would leave a short training too few steps.
+    # Three poolings need a side of 8. A side above 64 would leave the pixel budget too few steps.
     height, width = (min(max(side, 8), 64) for side in store.shape[:2])
     network = _network((height, width), len(names))
     examples = hashlib.sha256(np.stack([indices, classes[indices]]).data).hexdigest()

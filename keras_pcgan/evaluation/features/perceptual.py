@@ -57,7 +57,7 @@ def _lpips(first: list[Tensor], second: list[Tensor], weights: np.ndarray) -> Te
 def _dists(
     first: list[Tensor], second: list[Tensor], alpha: np.ndarray, beta: np.ndarray
 ) -> Tensor:
-    """The weighted unlikeness of each channel's mean (texture) and of the rest (structure)."""
+    """DISTS: how each channel differs in its mean (texture) and in the rest (structure)."""
     textures, structures = [], []
     for a, b in zip(first, second, strict=True):
         mean_a, mean_b = (ops.mean(maps, _SPACE, keepdims=True) for maps in (a, b))

@@ -18,7 +18,7 @@ from keras_pcgan.storage.download import SECONDS_TO_ANSWER
 
 _REPOSITORY = "timm/vgg16.tv_in1k"
 _FILE = "model.safetensors"
-# Scores compare only under the same weights, so a later upload must not change them.
+# Scores are comparable only under the same weights, so the revision is pinned.
 _REVISION = "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"
 # These are the widths of the 3 × 3 convolutions in each stage. Images halve between stages.
 STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
@@ -99,7 +99,7 @@ def published_file() -> Path:
         cached = hub.try_to_load_from_cache(_REPOSITORY, _FILE, revision=_REVISION)
         if isinstance(cached, str):
             return Path(cached)
-        # The hub is asked once first, because without a network the download retries for minutes.
+        # One quick request comes first, because offline the download would retry for minutes.
         url = hub.hf_hub_url(_REPOSITORY, _FILE, revision=_REVISION)
         hub.get_hf_file_metadata(url, timeout=SECONDS_TO_ANSWER)
         return Path(hub.hf_hub_download(_REPOSITORY, _FILE, revision=_REVISION))

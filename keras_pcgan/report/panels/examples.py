@@ -18,12 +18,12 @@ _SPARSE = 0.02
 
 
 def constraints_panel(findings: Findings) -> Panel:
-    """This follows the paper's Figures 3, 8 and 9."""
+    """Shows samples with their known pixels, as in Figures 3, 8 and 9 of Ruffino et al."""
     paint, cases = findings.paint, _shown(findings)
     return Panel(
         "Samples and constraints",
-        "Each column holds one constraint map and a sample for it. The real images are others "
-        "than those that the maps were taken from.",
+        "Each column holds one constraint map and a sample for it. The maps were not taken "
+        "from the real images shown.",
         legend=[
             *facies_legend(findings.codes or ()),
             Key("Satisfied", f"rgb{GREEN}"),
@@ -39,7 +39,7 @@ def constraints_panel(findings: Findings) -> Panel:
 
 
 def diversity_panel(findings: Findings) -> Panel:
-    """This follows the paper's Figure 5."""
+    """Shows two samples for one y and their difference, as in Figure 5 of Ruffino et al."""
     cases, grey = _shown(findings), scaled("gray", 0, 2)
     gaps = (grey.paint(np.abs(case.samples[0] - case.samples[1])) for case in cases)
     return Panel(

@@ -92,7 +92,7 @@ def _reliability_chart(result: CrossValidation, codes: tuple[float, ...]) -> Pic
 
 def _coverage_chart(result: CrossValidation) -> Picture:
     members = len(result.members)
-    levels = np.linspace(0, (members - 1) / (members + 1), 9)  # Wider ones need more members.
+    levels = np.linspace(0, (members - 1) / (members + 1), 9)  # Wider intervals need more draws.
     axes = new_chart("Probability of the central interval", "Share of values inside it", HALF)
     axes.plot([0, 1], [0, 1], "--", color=REAL)
     axes.plot(levels, interval_coverage(result.members, result.truth, levels), "o-", c=GENERATED)

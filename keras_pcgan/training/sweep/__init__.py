@@ -1,1 +1,1 @@
-"""Many runs over λ and seeds, and the trade-off that they show (§5.1)."""
+"""Many runs over λ and seeds, to show the trade-off of §5.1 of Ruffino et al."""

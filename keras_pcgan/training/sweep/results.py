@@ -43,7 +43,7 @@ def write_results(out_dir: Path, runs: Sequence[Run], overwrite: bool) -> list[R
 
 
 def _is_resumed(earlier: Summary, new: Summary) -> bool:
-    """Whether the new results are those of the same sweep, and hold every score of the earlier."""
+    """Whether the new results come from the same sweep, and keep every earlier run that ended."""
     ended = (row for row in earlier["runs"] if row["status"] != "unfinished")
     return earlier["request"] == new["request"] and all(row in new["runs"] for row in ended)
 

@@ -1,4 +1,4 @@
-"""Working through a sweep's runs, here or in several processes at once."""
+"""Working through a sweep's runs, in this process or in several at once."""
 
 import multiprocessing
 import os
@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.2
 
 
 def work_in_turn(work: Work, runs: Sequence[Run]) -> BaseException | None:
-    """If the user stops the sweep, this returns what to raise once the results are written."""
+    """Does each run in turn. If interrupted, returns the exception to raise after the results."""
     for number, run in enumerate(runs, 1):
         say(f"Run {number} of {len(runs)}: {run.name}")
         try:
@@ -67,7 +67,7 @@ def work_at_once(work: Work, runs: Sequence[Run], jobs: int, logs: Path) -> Base
 
 
 def _share_machine(jobs: int) -> None:
-    """Left to itself, each process would take all of the GPU's memory and a thread on each core."""
+    """Limits each process, which would take all the GPU's memory and a thread on each core."""
     threads = str(max(1, (os.cpu_count() or 1) // jobs))
     for name, value in {
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
