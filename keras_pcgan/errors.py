@@ -22,7 +22,7 @@ class DivergenceError(TrainingError):
 
 
 class DiskFullError(OSError):
-    """A file could not be written for lack of room. Whatever it was to replace is unharmed."""
+    """A file could not be written for lack of room. Any file that it was to replace is intact."""
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def reading_fields(source: object) -> Iterator[None]:
 def look_up(table: Mapping[str, Row], name: str, what: str) -> Row:
     """Returns `table[name]`, or raises an error that lists the valid names."""
     if name not in table:
-        raise InputError(f"Unknown {what} {name!r}. Choose one of: {', '.join(table)}.")
+        raise InputError(f"Unknown {what} {name!r}. Choose one of: {', '.join(table) or 'none'}.")
     return table[name]
 
 

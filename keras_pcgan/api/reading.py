@@ -25,7 +25,7 @@ class GridValues(NamedTuple):
 
 @command(Request, without=("dataset", "kind", "cell_size"))
 def read_grid(path: GridFile, **options: Any) -> GridValues:
-    """Read a grid or a picture, and where it lies.
+    """Read a grid or a picture, and the coordinates of its cells.
 
       values, grid = keras_pcgan.read_grid("ti.gslib")
 

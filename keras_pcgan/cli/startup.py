@@ -7,12 +7,12 @@ from keras_pcgan import startup
 
 
 def choose_backend() -> None:
-    """It is TensorFlow by default. If not, Keras would still import that, which takes seconds."""
+    """Defaults to TensorFlow. Under another back end, Keras is kept from importing it in vain."""
     if os.environ.setdefault("KERAS_BACKEND", "tensorflow") != "tensorflow":
         sys.modules.setdefault("tensorflow", None)  # type: ignore[arg-type]
 
 
 def load_backend(onednn: bool = True) -> None:
-    """A script that adds rows to the tables calls this before it imports Keras."""
+    """Imports Keras as the commands do. A script that extends them calls this first."""
     choose_backend()
     startup.load_backend(onednn)

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+import keras_pcgan
 from keras_pcgan.api import sweeping
 from keras_pcgan.cli import main
 from keras_pcgan.errors import DivergenceError, InputError, TrainingError
@@ -167,3 +168,10 @@ def test_bad_input_in_a_process_ends_the_sweep(runs, tmp_path):
 def test_a_signal_reaches_the_processes_and_starts_no_more(runs, tmp_path):
     assert work_at_once(stop_the_sweep, runs, 1, tmp_path).code == 128 + signal.SIGTERM
     assert len(list(tmp_path.glob("*.log"))) == 1
+
+
+def test_loss_weights_reach_only_the_objective_that_has_them(fake):
+    options = {"dataset": "channels", "loss_weights": {"proper_score": 6}}
+    medians = keras_pcgan.sweep(lambdas=[1], seeds=[0], **options)
+    assert [row["baseline"] for row in medians] == ["gan", "cgan", None]
+    assert [config.loss_weights.get("proper_score") for config in fake.trained] == [None, None, 6]

@@ -10,7 +10,8 @@ from keras_pcgan.options import flag_name
 from keras_pcgan.storage.files import read_json, write_json
 
 BASELINES = ("gan", "cgan")
-_CONSTRAINT_FLAGS = ("constraint_loss", "constraint_reduction")
+# The baselines have no losses for these options to apply to.
+_LOSS_OPTIONS = ("constraint_loss", "constraint_reduction", "loss_weights")
 _OUTCOME = "outcome.json"
 
 
@@ -52,7 +53,7 @@ def plan_runs(
     out_dir: Path,
 ) -> list[Run]:
     """Lists the runs seed by seed, so that a sweep that is cut short still covers every λ."""
-    unconstrained = {k: v for k, v in training.items() if k not in _CONSTRAINT_FLAGS}
+    unconstrained = {k: v for k, v in training.items() if k not in _LOSS_OPTIONS}
 
     def run(baseline: str | None, weight: float | None, seed: int) -> Run:
         name = f"{baseline or f'lambda-{weight:.12g}'}_seed-{seed}"
