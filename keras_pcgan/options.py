@@ -59,20 +59,21 @@ def command(
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Makes a function convert and check its arguments, and leave out those that are None.
 
-    The function's `**options` stand for the parameters that the docstrings of `sources` describe,
-    except those named in `without`. They are added to its signature and its docstring.
+    The function's `**options` stand for the parameters of `sources`, except those named in
+    `without`. They are added to its signature and its docstring.
     """
 
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
         own = inspect.signature(function)
         parameters = {k: v for k, v in own.parameters.items() if v.kind != v.VAR_KEYWORD}
         docstring = inspect.cleandoc(function.__doc__ or "")
-        for source in sources:
-            for name, entry in _entries(source).items():
-                if name not in parameters and name not in without:
-                    found = inspect.signature(source).parameters[name]
-                    parameters[name] = found.replace(kind=found.KEYWORD_ONLY, default=None)
-                    docstring += f"\n    {name}: {entry}"
+        entries = {k: v for source in sources for k, v in _entries(source).items()}
+        offered = {k: v for x in sources for k, v in inspect.signature(x).parameters.items()}
+        for name in [*entries, *offered]:  # Under `python -OO` there are no entries.
+            if name not in parameters and name not in without:
+                keyword = inspect.Parameter.KEYWORD_ONLY
+                parameters[name] = offered[name].replace(kind=keyword, default=None)
+                docstring += f"\n    {name}: {entries.get(name)}"
         signature = own.replace(parameters=list(parameters.values()))
 
         @wraps(function)
@@ -98,7 +99,7 @@ def options_of(function: Callable[..., Any]) -> list[Option]:
         if get_origin(kind) in (Union, UnionType):
             kind = next(member for member in get_args(kind) if member is not NoneType)
         form, convert = _FORMS[kind]
-        options.append(Option(name, form, " ".join(entries[name].split()), convert, kind))
+        options.append(Option(name, form, " ".join(entries.get(name, "").split()), convert, kind))
     return options
 
 

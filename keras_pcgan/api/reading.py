@@ -3,7 +3,7 @@
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from keras_pcgan.config import Request, SiteOptions
+from keras_pcgan.config import SiteOptions
 from keras_pcgan.model.locate import find_model, model_name
 from keras_pcgan.options import AnyModel, GridFile, TableFile, command
 from keras_pcgan.startup import load_backend
@@ -23,8 +23,14 @@ class GridValues(NamedTuple):
     grid: "Grid"
 
 
-@command(Request, without=("dataset", "kind", "cell_size"))
-def read_grid(path: GridFile, **options: Any) -> GridValues:
+@command()
+def read_grid(
+    path: GridFile,
+    *,
+    grid: tuple[int, int] | None = None,
+    variable: str | None = None,
+    nodata: tuple[float, ...] = (),
+) -> GridValues:
     """Read a grid or a picture, and the coordinates of its cells.
 
       values, grid = keras_pcgan.read_grid("ti.gslib")
@@ -33,16 +39,19 @@ def read_grid(path: GridFile, **options: Any) -> GridValues:
 
     Args:
         path: A file in any format that the commands read.
+        grid: The number of cells along x and y, if the file does not give it.
+        variable: Which variable, band or array of the file to read.
+        nodata: More marks for a missing value, such as -1.
     """
     from keras_pcgan.formats import grids
 
-    size, nodata = SiteOptions(**options).shape, options.get("nodata", ())
-    raster = grids.read_grid(path, size=size, variable=options.get("variable"), nodata=nodata)
+    size = SiteOptions(grid=grid).shape
+    raster = grids.read_grid(path, size=size, variable=variable, nodata=nodata)
     say(*raster.notes)
     return GridValues(raster.values, raster.grid)
 
 
-@command(SiteOptions, without=("mask", "slice", "variable", "crs"))
+@command(SiteOptions, without=("observed", "mask", "slice", "variable", "crs"))
 def read_wells(
     points: TableFile, grid: tuple[int, int], model: AnyModel, **options: Any
 ) -> "np.ndarray":

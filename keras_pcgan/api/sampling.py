@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras_pcgan.api.reading import check_model, load
 from keras_pcgan.config import SiteOptions
-from keras_pcgan.errors import InputError
+from keras_pcgan.errors import InputError, decoding
 from keras_pcgan.limits import MAX_TABLE_BYTES, check_draws, check_file_size, check_grid_size
 from keras_pcgan.options import AnyModel, GridFile, command, refuse
 
@@ -93,7 +93,9 @@ def write_report(
     """
     import numpy as np
 
-    overwrite, drawn = options.pop("overwrite", False), np.load(samples, mmap_mode="r")
+    with decoding(samples, "an NPY array of numbers"):
+        drawn = np.lib.format.open_memmap(samples, mode="r")
+    overwrite = options.pop("overwrite", False)
     if observed is None and drawn.ndim > 2:
         options.setdefault("grid", drawn.shape[2:0:-1])
     data, size, *formats = (

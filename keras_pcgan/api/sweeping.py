@@ -15,10 +15,9 @@ if TYPE_CHECKING:
 
 _MAX_JOBS = 256
 _NOT_SWEPT = ("constraint_weight", "seed", "run_dir", "start_from", "dry_run")
-_NOT_EVALUATED = ("model", "data_grid", "split")
 
 
-@command(train, evaluate, without=(*_NOT_SWEPT, *_NOT_EVALUATED))
+@command(train, without=_NOT_SWEPT)
 def sweep(
     *,
     lambdas: tuple[float, ...] = (0.1, 1.0, 10.0, 100.0),
@@ -26,6 +25,8 @@ def sweep(
     out_dir: Path = Path("sweep"),
     jobs: int = 1,
     overwrite: bool = False,
+    count: int | None = None,
+    extractor: str | None = None,
     **options: Any,
 ) -> list[dict[str, Any]]:
     """Train and evaluate over λ and seeds, beside the GAN and CGAN baselines.
@@ -40,13 +41,14 @@ def sweep(
         out_dir: Gets the runs, results.csv and report.html. [sweep]
         jobs: How many runs go on at once, each in a process of its own. [1]
         overwrite: Delete earlier results, which are otherwise moved aside.
+        count: How many cases each evaluation takes, as in pcgan evaluate.
+        extractor: The features of FID, as in pcgan evaluate.
     """
     from keras_pcgan.training.sweep.runs import plan_runs
 
     check_integer(jobs, "--jobs", 1, _MAX_JOBS)
-    evaluation: dict[str, Any] = {
-        name: options.pop(name) for name in ("count", "extractor") if name in options
-    }
+    given = {"count": count, "extractor": extractor}
+    evaluation: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     runs = plan_runs(options, evaluation, lambdas, seeds, out_dir)
     for run in runs:
         PreparedRun.of(run.training, run.folder)

@@ -32,7 +32,7 @@ _MEASUREMENT_OPTIONS = {
 }
 
 
-@command(Request, Budget, Config)
+@command(Request, Budget, Config, without=("patch_size", "usual_epochs", "usual_minutes"))
 def train(
     data: TrainingFile | None = None,
     run_dir: Path | None = None,

@@ -143,6 +143,8 @@ def build(
             resumed = settled(config.continuing(run["settings"], chosen), source.kind)
         if not resumed.differences(run["settings"]):  # Otherwise the run folder will refuse it.
             config, stored = resumed, run["networks"]
+    if config.start_from and not (start or stored):
+        raise InputError(f"This run starts from {config.start_from}. Repeat its --start_from.")
     _check_shares(config, cluster.replicas)
 
     codec = rebuild(CODECS, stored["codec"], "codec") if stored else _codec(config, source)

@@ -1,6 +1,7 @@
 """Each command is a function, which takes arrays as well as paths."""
 
 import json
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,8 +14,10 @@ import tiny_rows
 
 import keras_pcgan
 from keras_pcgan import Grid, InputError
+from keras_pcgan.cli import COMMANDS
 from keras_pcgan.data.channels import channels_image
 from keras_pcgan.networks import DISCRIMINATORS, GENERATORS
+from keras_pcgan.options import options_of
 from keras_pcgan.presets import PRESETS
 
 FILES = Path(__file__).parents[1] / "formats" / "files"
@@ -44,6 +47,14 @@ def test_the_package_lists_its_names():
     wanted = {"train", "sample", "evaluate", "sweep", "export", "read_grid", "read_wells", "Grid"}
     assert wanted | {"write_report", "load", "Model", "PCGAN"} <= set(dir(keras_pcgan))
     assert all(getattr(keras_pcgan, name) for name in dir(keras_pcgan))
+
+
+def test_the_options_do_not_depend_on_docstrings():
+    script = "import inspect, keras_pcgan; print(*inspect.signature(keras_pcgan.sweep).parameters)"
+    names = tiny.run_python("-OO", "-c", script).stdout.split()
+    assert sorted(names) == sorted(option.name for option in options_of(keras_pcgan.sweep))
+    for function in (*COMMANDS.values(), keras_pcgan.read_wells, keras_pcgan.write_report):
+        assert all(option.description not in ("", "None") for option in options_of(function))
 
 
 def test_an_array_trains_as_its_file_does(train):
@@ -154,6 +165,11 @@ def test_fine_tuning_starts_from_the_models_weights(train, model):
     ):
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
     assert train(IMAGE, "run", **options, max_steps=2).provenance.step == 2
+    alone = options | {"start_from": None}  # Once it has a checkpoint, it needs no other model.
+    assert train(IMAGE, "run", **alone, max_steps=3).provenance.step == 3
+    shutil.rmtree("run/checkpoints")
+    with pytest.raises(InputError, match="Repeat its --start_from"):
+        train(IMAGE, "run", **alone)
     with pytest.raises(InputError, match=r"1 channel.*3 channel"):
         train(IMAGE + IMAGE[::-1], "three", **options)
 
