@@ -111,6 +111,13 @@ def test_sample_and_write_report_give_the_files_of_the_command(model):
     assert not Path("refused").exists()
 
 
+def test_a_mask_may_be_an_array():
+    photo, hole = np.full((16, 16, 3), 90, np.uint8), np.zeros((16, 16), bool)
+    hole[4:12, 4:12] = True
+    first, second = keras_pcgan.sample(tiny.inpainter(), photo, mask=hole, count=2)
+    assert ((first != second).any(axis=-1) == hole).all() and (first[~hole] == 90).all()
+
+
 def test_what_read_grid_returns_keeps_its_place(model):
     keras_pcgan.sample(model, keras_pcgan.read_grid(FILES / "observed_with_origin.tif"), count=1)
     grid = json.loads(Path("out/summary.json").read_text())["grid"]

@@ -88,14 +88,18 @@ def at_step(monkeypatch, step, action):
     monkeypatch.setattr(Batches, "share", interrupted)
 
 
-def test_the_life_of_a_run(pcgan, facies_png, monkeypatch):
+def test_the_life_of_a_run(pcgan, facies_png, tiny_flags, monkeypatch):
+    line = f"train {tiny_flags} --preset paper"
+
     def train(*flags, status=0):
-        return pcgan(PAPER, "--data", facies_png, *flags, status=status)
+        return pcgan(line, "--data", facies_png, *flags, status=status)
 
     at_step(monkeypatch, 2, lambda gan: signal.raise_signal(signal.SIGINT))
     assert "Stopped and saved at step 3" in train("--max_steps", 5, status=130)
     (run,) = Path("runs").iterdir()
-    assert run.name == "ti_batch_size-2_generator-unet_image_size-16_preset-paper_width-0.03"
+    assert (
+        run.name == "ti_batch_size-4_discriminator-tiny_generator-tiny_image_size-16_preset-paper"
+    )
 
     printed = train("--minutes", 0.01)
     assert "Resuming from step 3" in printed and "will take about" in printed
@@ -109,7 +113,7 @@ def test_the_life_of_a_run(pcgan, facies_png, monkeypatch):
     assert events.Images("validation/samples")
 
     assert "lambda is 1.0 there and 3.0 here" in train("--lambda", 3, "--run_dir", run, status=2)
-    other = pcgan(PAPER, "--dataset", "channels", "--run_dir", run, status=2)
+    other = pcgan(line, "--dataset", "channels", "--run_dir", run, status=2)
     assert "training data is not the same" in other
     with FileLock(run / ".lock"):
         assert "Another process" in train(status=2)
