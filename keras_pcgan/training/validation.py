@@ -42,7 +42,8 @@ class Validation:
     def scores(self) -> dict[str, float]:
         codec, posterior = self.codec, self.protocol.posterior
         tallies: list[Tally] = [Averaging(codec) if posterior else Constraints(codec)]
-        tallies += [Diversity(codec, posterior), Usability(codec, posterior)]
+        usability = Usability(codec, posterior, self.experiment.splits.train)
+        tallies += [Diversity(codec, posterior), usability]
         if self.experiment.config.keep == "proper_score":
             tallies.append(_ProperScore(self.experiment))
         found = tally(self._paired, tallies)
