@@ -82,7 +82,8 @@ class Config:
         preset: The defaults of all the settings below: paper, paper_fashion_mnist, paper_cifar10,
             paper_celeba, compact, compact_small, rcgan or rcgan_mri. [rcgan for box and mri, paper
             for the five datasets of Ruffino et al., else compact]
-        generator: dcgan, unet_res_cifar, up_dil, up_encdec, unet, res, unet_res, compact or rcgan.
+        generator: dcgan, dcgan_masked, unet_res_cifar, up_dil, up_encdec, unet, res, unet_res,
+            compact or rcgan.
         generator_options: More arguments for the generator, such as smooth=0. [fitted to the data]
         discriminator: dcgan, cifar, celeba, patchgan, compact or rcgan.
         width: Scales the hidden layers of both networks. [1]

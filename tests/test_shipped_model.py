@@ -25,6 +25,17 @@ def test_subsurface_draws_connected_channels_through_its_wells():
     assert 0.1 < (samples[0] != samples[1]).mean() < 0.45
 
 
+def test_fashion_mnist_holes_continues_two_trouser_legs():
+    assert find_model("fashion_mnist_holes").stat().st_size < 4e6
+    observed = np.zeros((28, 28, 1), "f4")
+    observed[:9, 9:19] = observed[:, 9:13] = observed[:, 15:19] = 200
+    observed[7:21, 7:21] = np.nan
+    samples = keras_pcgan.load("fashion_mnist_holes").sample(observed, 16)[..., 0]
+    legs = samples.mean(axis=0)[17:21].mean(axis=0)
+    assert min(legs[10], legs[17]) > 150 and max(legs[7], legs[13], legs[20]) < 80
+    assert samples[:, 7:21, 7:21].std(axis=0).mean() > 3
+
+
 def test_the_example_samples_through_an_export(tmp_path):
     keras_pcgan.export(keras_pcgan.load("subsurface"), tmp_path)
     wells = tmp_path / "wells.csv"

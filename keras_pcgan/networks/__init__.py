@@ -10,6 +10,7 @@ from keras_pcgan.networks import compact, paper_discriminators, paper_generators
 # run's `generator_options` for which it has a parameter.
 GENERATORS: dict[str, Callable[..., keras.Model]] = {
     "dcgan": paper_generators.dcgan,
+    "dcgan_masked": paper_generators.dcgan_masked,
     "unet_res_cifar": paper_generators.unet_res_cifar,
     "up_dil": paper_generators.up_dil,
     "up_encdec": paper_generators.up_encdec,

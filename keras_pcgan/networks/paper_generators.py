@@ -1,7 +1,7 @@
 """The generators of Appendix B of Ruffino et al.
 
 Each maps [y, z] to an image in [−1, 1] with `channels` channels. `width` scales every hidden
-layer. All but the DCGAN are fully convolutional: H and W are any multiples of z's stride.
+layer. All but the DCGANs are fully convolutional: H and W are any multiples of z's stride.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,8 @@ from keras_pcgan.networks.layers import (
 
 # The appendix gives only the height and the width of z, so its channels are our choice.
 Z_CHANNELS = 16
+# It scales y's means over 4×4 pixels. The larger it is, the less the samples differ with z.
+_COARSE_GAIN = 24.0
 
 
 def dcgan(channels: int = 1, width: float = 1.0) -> keras.Model:
@@ -34,6 +36,18 @@ def dcgan(channels: int = 1, width: float = 1.0) -> keras.Model:
     for units, block in ((128, 4), (64, 2)):
         x = stack.transposed(join(x, KNOWN_GAIN * ops.space_to_depth(y, block)), units)
     return _finish(y, z, x, "dcgan", layers.Conv2DTranspose)
+
+
+def dcgan_masked(channels: int = 1, width: float = 1.0) -> keras.Model:
+    """B.1, which also sees the mask M(y). In y alone, a known mid-grey looks like no value."""
+    y, z = keras.Input((28, 28, channels), name="y"), keras.Input((7, 7, 1), name="z")
+    stack = LayerStack(1.0, batch_normalization)
+    coarse = _COARSE_GAIN * layers.AveragePooling2D(4)(y)
+    x = stack.dense(join(layers.Flatten()(coarse), layers.Flatten()(z)), 343)
+    stack.width = width
+    known = KNOWN_GAIN * ops.space_to_depth(join(y, ops.sign(ops.abs(y))), 4)
+    x = stack.transposed(join(layers.Reshape((7, 7, 7))(x), known), 128)
+    return _finish(y, z, stack.transposed(x, 64), "dcgan_masked", layers.Conv2DTranspose)
 
 
 def unet_res_cifar(channels: int = 3, width: float = 1.0) -> keras.Model:

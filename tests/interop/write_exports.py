@@ -24,7 +24,7 @@ def build(name):
     if name in POSTERIOR_SAMPLERS:
         return POSTERIOR_SAMPLERS[name]()
     keras.utils.set_random_seed(0)
-    channels = 1 if name == "dcgan" else 3
+    channels = 1 if "dcgan" in name else 3
     return Model(GENERATORS[name](channels, 1 / 8), Scale.for_pictures(channels))
 
 
@@ -40,7 +40,7 @@ def observation(name, model, shape):
 def write(folder, name):
     model, rng = build(name), np.random.default_rng(0)
     export(model, folder / name)
-    whole, ragged = ((28, 28),) * 2 if name == "dcgan" else ((32, 48), (37, 21))
+    whole, ragged = ((28, 28),) * 2 if "dcgan" in name else ((32, 48), (37, 21))
     observed = observation(name, model, ragged)
     for batch in (1, 7):
         y = rng.uniform(-1, 1, (batch, *whole, model.codec.channels)).astype("f4")

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from keras import layers
 
+from keras_pcgan.base.maps import ALMOST_ZERO
 from keras_pcgan.latent import Latent
 from keras_pcgan.networks import DISCRIMINATORS, GENERATORS
 
@@ -71,6 +72,7 @@ GENERATOR_TABLES = {
     "B.4.5": ("res", 3, 160, 20, unet_res(160)),
     "B.4.6": ("unet_res", 3, 160, 20, unet_res(160)),
 }  # fmt: skip
+GENERATOR_TABLES["B.1 with the mask"] = ("dcgan_masked", *GENERATOR_TABLES["B.1"][1:])
 
 LOGIT = dense(1, None, "linear")
 DISCRIMINATOR_TABLES = {
@@ -117,7 +119,7 @@ def test_generator_matches_its_table(table):
     z_shape = Latent.of(model, "uniform").shape_for(side, side)
     assert z_shape[:2] == (z_side, z_side)
     assert rows_of(model, [(side, side, channels), z_shape]) == rows
-    normalisation = layers.BatchNormalization if table == "B.1" else layers.GroupNormalization
+    normalisation = layers.BatchNormalization if "B.1" in table else layers.GroupNormalization
     assert sum(isinstance(layer, normalisation) for layer in model.layers) == len(rows) - 1
 
 
@@ -145,12 +147,20 @@ def test_starred_rows_reach_the_decoder(name, input_channels):
     assert [layer.input.shape[-1] for layer in decoder_layers] == input_channels
 
 
+def test_dcgan_masked_tells_a_known_mid_grey_from_no_value():
+    model = GENERATORS["dcgan_masked"](1, 1 / 8)
+    y = np.zeros((3, 28, 28, 1), "f4")
+    y[1:, 14, 14, 0] = ALMOST_ZERO, 2 * ALMOST_ZERO
+    unknown, grey, lighter = np.asarray(model([y, np.zeros((3, 7, 7, 1), "f4")]))
+    assert np.abs(grey - unknown).max() > 1000 * np.abs(lighter - grey).max()
+
+
 def test_up_dil_has_rising_dilations():
     rates = [layer.dilation_rate[0] for layer in weighted_layers(GENERATORS["up_dil"](3, 1 / 16))]
     assert rates[3:7] == [1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("name", [name for name in GENERATORS if name != "dcgan"])
+@pytest.mark.parametrize("name", [name for name in GENERATORS if "dcgan" not in name])
 def test_fully_convolutional_generators_take_any_size(name):
     model = GENERATORS[name](2, 1 / 16)
     latent = Latent.of(model, "uniform")
