@@ -21,6 +21,7 @@ from keras_pcgan.options import (
 )
 from keras_pcgan.presets import DEFAULT_PRESETS, METHODS, PAPER_PROTOCOL, PRESETS, VARIANTS
 
+STRIDES = ((4, 4), (8, 2), (2, 8), (2, 2))
 _METHOD_SETTINGS = (*PAPER_PROTOCOL, "game_weight", "constraint_weight", "loss_weights")
 
 
@@ -35,6 +36,7 @@ class Request:
         cell_size: The size of the training image's cells. [as its file says]
         variable: Which variable, band or array of the file to read.
         nodata: More numbers that stand for a missing value, such as -1.
+        downscale: Make a picture this many times smaller, so that large features train sooner.
     """
 
     dataset: str | None = None
@@ -48,6 +50,11 @@ class Request:
     acceleration: float = ACCELERATION
     cell_size: tuple[float, float] | None = None
     nodata: tuple[float, ...] | None = None
+    downscale: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.downscale is not None:
+            check_integer(self.downscale, "--downscale", 1, 64)
 
 
 @dataclass(frozen=True)
@@ -83,9 +90,12 @@ class Config:
             paper_celeba, compact, compact_small, rcgan or rcgan_mri. [rcgan for box and mri, paper
             for the five datasets of Ruffino et al., else compact]
         generator: dcgan, dcgan_masked, unet_res_cifar, up_dil, up_encdec, unet, res, unet_res,
-            compact or rcgan.
+            multiscale, compact or rcgan.
         generator_options: More arguments for the generator, such as smooth=0. [fitted to the data]
-        discriminator: dcgan, cifar, celeba, patchgan, compact or rcgan.
+        discriminator: dcgan, cifar, celeba, patchgan, multiscale, compact or rcgan.
+        strides: For multiscale, the cells along x and y that its finest level takes as one: 4,4 or
+            8,2 or 2,8 or 2,2. [fitted to the image]
+        depth: For multiscale, how often it halves that level: 2 or 3. [fitted to the image]
         width: Scales the hidden layers of both networks. [1]
         z_law: The distribution of the generator's noise: uniform or normal.
         objective: pixelwise, gan, cgan, calibrated, rcgan, adler, ohayon or l2_variance.
@@ -100,6 +110,7 @@ class Config:
         measurement: What is known of an image: pixels, box or mri.
         density: For pixels, the usual share that is known. [0.005]
         varied_layouts: For pixels, vary the share known, and put some in clusters or lines.
+        any_mask: For pixels, train on empty and dense masks, holes and known areas too.
         random_boxes: For box, put holes anywhere, and not just in the centre.
         acceleration: For mri, one column of k-space in this many is measured. [8]
         coils: For mri, how many virtual coils. [up to 8]
@@ -107,12 +118,16 @@ class Config:
         facies_distances: Learn facies as distances to their boundaries, and not as ±1.
         maps_apart: As Ruffino et al. do, take known pixels only from a fifth of the images, which
             the discriminator never sees.
+        even_coverage: Learn from the edges of a training image as much as from its middle, and hold
+            out the strip that the image can best spare.
         image_size: The side of patches, or of a collection's pictures.
         augment: Stretch the patches of a small training image, and mirror them where allowed.
         mirror: Mirror patches where the image is symmetric. --nomirror never does.
         batch_size: How many examples a training step takes.
         optimizer: adam, adam_wgan, muon or muon_fast_critic.
         learning_rate: The generator's rate. The optimizer sets the discriminator's from it.
+        match_histogram: Correct the saved model's facies proportions, or a continuous field's
+            histogram, to those of the training data.
         keep: The rule that picks the weights to keep: proper_score, nearest_ideal, honest_spread,
             lowest_cfid or latest.
         seed: Decides the first weights, the order of the data and the noise. [0]
@@ -123,6 +138,8 @@ class Config:
     discriminator: str
     objective: str
     generator_options: dict[str, float] = field(default_factory=dict)
+    strides: tuple[int, int] | None = None
+    depth: int | None = None
     width: float = 1.0
     z_law: str = "uniform"
     start_from: str | None = None
@@ -137,6 +154,7 @@ class Config:
     measurement: str = "pixels"
     density: float = 0.005
     varied_layouts: bool | None = None
+    any_mask: bool | None = None
     random_boxes: bool = False
     acceleration: float = ACCELERATION
     coils: int | None = None
@@ -145,6 +163,7 @@ class Config:
     codec: str | None = None
     facies_distances: bool | None = None
     maps_apart: bool | None = None
+    even_coverage: bool | None = None
     image_size: int | None = None
     patch_size: int = 96
     augment: bool = False
@@ -154,6 +173,7 @@ class Config:
     learning_rate: float = 2e-4
     usual_epochs: tuple[int, int] | None = None
     usual_minutes: float = 15.0
+    match_histogram: bool | None = None
     keep: str | None = None
     seed: int = 0
 
@@ -166,6 +186,10 @@ class Config:
             check_integer(self.image_size, "--image_size", 16, 1024)
             if self.image_size % 4:
                 raise InputError(f"--image_size must be a multiple of 4, but is {self.image_size}.")
+        if self.strides is not None and tuple(self.strides) not in STRIDES:
+            raise InputError(f"--strides must be 4,4 or 8,2 or 2,8 or 2,2, but is {self.strides}.")
+        if self.depth is not None:
+            check_integer(self.depth, "--depth", 2, 3)
         if self.batch_size < self.pack:
             raise InputError(
                 f"A pack holds different images of one batch, so --batch_size ({self.batch_size}) "
@@ -189,14 +213,23 @@ class Config:
             if name in stored and stored[name] != value
         ]
 
-    def continuing(self, stored: dict[str, Any], chosen: Collection[str]) -> "Config":
-        """Returns these settings, with a run's `stored` value for each that was never `chosen`.
+    def preferring(self, defaults: dict[str, Any], chosen: Collection[str]) -> "Config":
+        """Returns these settings, with the value in `defaults` for each that was never `chosen`.
 
-        This lets a run resume after a release has changed the defaults of its preset. The settings
-        by which the data was read always count as chosen.
+        This fits a preset to the data, and lets a run resume after a release has changed its
+        preset. The settings by which the data was read always count as chosen.
         """
         fixed = {*chosen, *(each.name for each in fields(Request))}
-        return replace(self, **{k: v for k, v in stored.items() if k not in fixed})
+        weights = defaults.get("loss_weights", {})
+        weights = {k: v for k, v in weights.items() if chosen_loss(k) not in chosen}
+        settings = {k: v for k, v in defaults.items() if k not in fixed}
+        settings["loss_weights"] = self.loss_weights | weights
+        return replace(self, **settings)
+
+
+def chosen_loss(name: str) -> str:
+    """How a list of chosen settings names one entry of `loss_weights`."""
+    return f"loss_weights.{name}"
 
 
 def resolve(given: dict[str, Any]) -> Config:

@@ -10,6 +10,7 @@ from keras import ops
 
 from keras_pcgan import backend, noise
 from keras_pcgan.backend import Tensor
+from keras_pcgan.base.maps import constraint_map, known
 from keras_pcgan.base.measurement import with_defaults
 from keras_pcgan.base.saving import describe, rebuild
 from keras_pcgan.checks import checked_images
@@ -30,6 +31,11 @@ _MAP, _LATENT, _REAL_NOISE, _FAKE_NOISE, _ORDER, _PENALTY = range(6)
 
 def authors_adam(learning_rate: float = 2e-4, **options: Any) -> keras.Optimizer:
     return keras.optimizers.Adam(learning_rate, beta_1=0.5, **options)
+
+
+def _zero_in_gaps(x: Tensor) -> Tensor:
+    """Returns x with 0 in place of NaN, and nowhere else, so that `known(x)` marks its cells."""
+    return constraint_map(x, ops.logical_not(ops.isnan(x)))
 
 
 def _with_loss_scaling(optimizer: keras.Optimizer) -> keras.Optimizer:
@@ -141,7 +147,7 @@ class PCGAN(keras.Model):
         """Updates both networks on the images x, which it does not check.
 
         `maps` are two y: one for the discriminator's update, and one for the generator's. By
-        default, each is measured on x.
+        default, each is measured on x. Cells where x is NaN are gaps, which no loss sees.
         """
         keys = self._keys(x, self.generator_optimizer.iterations)
         together = self.objective.simultaneous
@@ -149,9 +155,14 @@ class PCGAN(keras.Model):
         logs: dict[str, Tensor] = {}
         for turn, networks in enumerate(turns):
             turn_keys = noise.fold(keys, turn)
-            y = maps[turn] if maps else self.measurement.draw(x, noise.fold(turn_keys, _MAP))
+            y = maps[turn] if maps else self.measured(x, noise.fold(turn_keys, _MAP))
             logs |= self._update(networks, x, y, turn_keys)
         return logs
+
+    def measured(self, x: Tensor, keys: Tensor) -> Tensor:
+        """Draws the measurement y of each image of x. Nothing is known in a gap."""
+        x = _zero_in_gaps(x)
+        return self.measurement.draw(x, keys) * known(x)
 
     def tune_beta(self, excess_db: float) -> None:
         """Adjusts β, the weight of rcGAN's reward for spread, given an evaluation's `spread_db`.
@@ -198,8 +209,11 @@ class PCGAN(keras.Model):
         self, networks: Sequence[str], x: Tensor, y: Tensor, keys: Tensor
     ) -> dict[str, Any]:
         """One forward pass gives the losses of `networks`, and the discriminator's inputs."""
-        objective = self.objective
+        objective, x = self.objective, _zero_in_gaps(x)
         samples = self._generate(y, keys, objective.samples_drawn(self.pack), training=True)
+        # Samples get the real images' gaps, so that those cannot tell the two apart. A map from
+        # another image may have known pixels there, which must still count.
+        samples *= ops.maximum(known(x), known(y))
         inputs = pack_inputs(objective, self.pack, samples, x, y, noise.fold(keys, _ORDER))
         fake = self._logits(self._noisy(inputs.fake, noise.fold(keys, _FAKE_NOISE)), inputs.y)
         losses, real = {}, None
@@ -313,7 +327,7 @@ class PCGAN(keras.Model):
         keys = self._keys(x, 0)
         y = maps[0] if maps else self.measurement.draw(x, noise.fold(keys, _MAP))
         samples = self._generate(y, keys, self.objective.samples, training=False)
-        losses = self._generator_losses(0.0, samples, x, y)
+        losses = self._generator_losses(0.0, samples, _zero_in_gaps(x), y)
         del losses[GENERATOR]
         return losses
 

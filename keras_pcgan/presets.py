@@ -8,12 +8,18 @@ Settings: TypeAlias = dict[str, Any]
 PAPER_PROTOCOL: Settings = {
     "facies_distances": False,
     "varied_layouts": False,
+    "any_mask": False,
+    "even_coverage": False,
+    "match_histogram": False,
     "maps_apart": True,
     "keep": "nearest_ideal",
 }
 CALIBRATED_PROTOCOL: Settings = {
     "facies_distances": True,
     "varied_layouts": True,
+    "any_mask": True,
+    "even_coverage": True,
+    "match_histogram": True,
     "maps_apart": False,
     "keep": "proper_score",
 }
@@ -33,7 +39,13 @@ METHODS: dict[str, Settings] = {
         **CALIBRATED_PROTOCOL,
         "game_weight": 1.0,
         "constraint_weight": 4.0,
-        "loss_weights": {"proper_score": 12.0, "dense_agreement": 1.5, "gradient_penalty": 0.001},
+        "loss_weights": {
+            "proper_score": 12.0,
+            "dense_agreement": 4.0,
+            "variogram": 2.0,
+            "known_contrast": 0.0,
+            "gradient_penalty": 0.001,
+        },
     },
     "rcgan": {**RCGAN_PROTOCOL, "game_weight": 0.4, "loss_weights": {"l1": 1.0, **_CRITIC}},
     "adler": {
@@ -61,13 +73,23 @@ _PAPER: Settings = {
 _COMPACT: Settings = {
     "objective": "calibrated",
     **METHODS["calibrated"],
-    "generator": "compact",
-    "discriminator": "compact",
+    "generator": "multiscale",
+    "discriminator": "multiscale",
     "z_law": "normal",
     "augment": True,
     "optimizer": "muon",
     "learning_rate": 5e-3,
 }
+# The calibrated objective's own weights suit wide bodies. On other data, these take their place.
+THIN_FACIES_WEIGHTS = {"known_contrast": 2.0}
+TEXTURE_WEIGHTS = {
+    "proper_score": 6.0,
+    "variogram": 4.0,
+    "known_contrast": 4.0,
+    "gradient_penalty": 0.003,
+}
+# The usual strides of `compact` are too coarse for small pictures, so those get these settings.
+SMALL_PICTURES: Settings = {"strides": (2, 2), "depth": 2, "batch_size": 32}
 _RCGAN: Settings = {
     "objective": "rcgan",
     **METHODS["rcgan"],
@@ -89,8 +111,7 @@ PRESETS: dict[str, Settings] = {
     "paper_cifar10": _PAPER | {"generator": "unet_res_cifar", "discriminator": "cifar"},
     "paper_celeba": _PAPER | {"discriminator": "celeba"},
     "compact": _COMPACT,
-    # The compact generator works at a quarter of the size, which is too coarse for small images.
-    "compact_small": _COMPACT | {"generator": "rcgan", "batch_size": 16, "constraint_weight": 32.0},
+    "compact_small": _COMPACT | SMALL_PICTURES,
     "rcgan": _RCGAN,
     # Slices are large and have many channels, so fewer fit in a batch.
     "rcgan_mri": _RCGAN | {"measurement": "mri", "batch_size": 4},

@@ -19,8 +19,33 @@ def test_a_skewed_field_with_ties_survives_the_round_trip(seed, unit, share_of_z
     field = unit * rng.lognormal(0, 2, (30, 30, 1)) * (rng.random((30, 30, 1)) > share_of_zeros)
     codec = Scale.fit(field)
     encoded = codec.encode(field)
-    np.testing.assert_allclose([encoded.min(), encoded.max()], [-1, 1], atol=1e-6)
+    np.testing.assert_allclose(codec.decode(np.float32([-1, 1])), [field.min(), field.max()], 1e-5)
+    np.testing.assert_allclose(codec.encode_known(np.float32(field)), encoded, atol=1e-5)
+    assert encoded.max() == pytest.approx(1) and encoded.min() >= -1
     np.testing.assert_allclose(codec.decode(encoded), field, rtol=1e-3, atol=1e-4 * unit)
+
+
+def test_values_near_an_atom_decode_to_it_exactly():
+    field = np.random.default_rng(0).normal(size=(60, 60, 1)).clip(0)
+    codec = Scale.fit(field)
+    np.testing.assert_array_equal(codec.decode(codec.encode([0]) + np.float32([-0.2, 0, 0.2])), 0)
+    assert codec.decode(codec.encode(np.zeros(1)) + 0.3) > 0
+
+
+def test_matching_gives_any_spread_of_values_the_real_histogram():
+    rng = np.random.default_rng(0)
+    real = rng.lognormal(size=(20_000, 1)) * (rng.random((20_000, 1)) > 0.3)
+    drawn = np.float32(np.tanh(rng.normal(0.2, 0.5, (50_000, 1))))
+    values = np.asarray(Scale.fit(real).matched(None, lambda: drawn, real).decode(drawn))
+    assert np.mean(values == 0) == pytest.approx(0.3, abs=0.01)
+    assert np.mean(values > np.quantile(real, 0.99)) == pytest.approx(0.01, rel=0.1)
+
+
+def test_gaps_do_not_change_a_fitted_codec():
+    stripes = np.float32(np.broadcast_to(np.arange(400)[:, None] % 40 < 10, (1, 50, 400, 1)))
+    holed = np.where(np.arange(50)[:, None, None] % 10 < 3, np.nan, stripes)
+    assert Facies.fit(holed, (0.0, 1.0)) == Facies.fit(stripes, (0.0, 1.0))
+    assert Scale.fit(holed) == Scale.fit(stripes)
 
 
 def test_a_skewed_field_is_not_squeezed_into_one_end():
@@ -59,6 +84,12 @@ def test_one_thin_facies_rules_out_smoothing():
     beds[:, :, 20::80] = 2
     codec = Facies.fit(beds, (0.0, 1.0, 2.0))
     assert not codec.is_smooth and codec.encode(beds)[beds[..., 0] == 2][:, 2].min() > 0.15
+
+
+def test_thin_parts_of_a_wide_facies_rule_out_smoothing():
+    columns = np.arange(400)[:, None]
+    beds = np.broadcast_to((columns % 100 < 40) | (abs(columns % 100 - 70) < 2), (1, 50, 400, 1))
+    assert not Facies.fit(beds.astype(int), (0.0, 1.0)).is_smooth
 
 
 @pytest.mark.parametrize("codec", tiny.CODECS.values())

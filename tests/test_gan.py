@@ -261,3 +261,16 @@ def test_predict_runs_the_generator_and_says_what_it_takes():
         gan.predict(IMAGES, verbose=0)
     with pytest.raises(InputError, match="z must have the shape"):
         tiny_gan().predict([IMAGES, IMAGES], verbose=0)
+
+
+def test_a_gap_teaches_neither_network_anything():
+    def stepped(x):
+        gan = linear_gan("cgan", np.array([0.3, -0.8, 0.5, 0.2]), measurement=Pixels(1.0))
+        gan.step(keras.ops.convert_to_tensor(x))
+        return flat_weights(gan.generator), flat_weights(gan.discriminator)
+
+    generator, critic = stepped(np.full_like(X, np.nan))
+    np.testing.assert_allclose([*generator, *critic], [GAIN, OFFSET, 0.3, -0.8, 0.5, 0.2])
+    generator, critic = stepped(X * np.float32([[1], [np.nan]]))
+    assert generator[0] != np.float32(GAIN) and critic[0] != np.float32(0.3)
+    np.testing.assert_allclose(critic[[1, 3]], [-0.8, 0.2])

@@ -11,7 +11,8 @@ PACKAGE = Path(__file__).parents[1] / "keras_pcgan"
 # Each may import those before it. The files of `mri` and `storage` belong to several layers.
 ORDER = [
     *("errors", "terminal", "limits", "startup", "presets", "mri", "storage", "options", "config"),
-    *("storage.migrations", "kspace", "grid", "formats", "mri.fastmri", "data", "mri.scans"),
+    *("storage.migrations", "kspace", "grid", "gaps", "formats", "mri.fastmri", "data"),
+    "mri.scans",
     *("data.datasets", "metrics", "backend", "noise", "checks", "mri.fourier", "mri.generator"),
     *("networks", "latent", "base", "mri.measurement", "mri.codec", "measurements", "codecs"),
     *("objectives", "gan", "model", "report", "mri.report", "sampling", "mri.site", "sampling.job"),

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from keras_pcgan import backend, kspace, noise
+from keras_pcgan import InputError, backend, kspace, noise
 from keras_pcgan.base.saving import describe, rebuild
 from keras_pcgan.codecs import Coils
 from keras_pcgan.measurements import (
@@ -24,7 +24,12 @@ def keys(count, seed=0):
 
 
 VARIANTS = {
-    "pixels": [Pixels(0.05), Pixels(1.0), Pixels(0.01, varied=True), Pixels(0.3, facies=True)],
+    "pixels": [
+        Pixels(0.05),
+        Pixels(1.0),
+        Pixels(0.01, True, any_mask=True),
+        Pixels(0.3, facies=True),
+    ],
     "box": [Box(), Box(random=True), Box(random=True, facies=True)],
     "mri": [Mri(), Mri(2.5)],
 }
@@ -148,6 +153,20 @@ def test_varied_layouts_run_from_no_wells_to_dense_ones_and_lines():
     assert 0.003 < np.median(shares) < 0.008
     for axis in (1, 2):
         assert ((masks.mean(axis=axis).max(axis=1) > 0.2) & (shares < 0.01)).any()
+
+
+def test_any_mask_adds_empty_dense_and_solid_masks_and_is_never_refused():
+    usual = np.asarray(layouts.fixed_count(keys(2000), 64, 64, 0.005))
+    masks = np.asarray(layouts.any_mask(keys(2000), usual))
+    shares, is_solid = masks.mean(axis=(1, 2)), np.array([Pixels.is_solid(x) for x in masks])
+    assert 0.65 < np.mean((masks == usual).all(axis=(1, 2))) < 0.8
+    assert (shares == 0).sum() > 10 and ((shares > 0.1) & ~is_solid).sum() > 10
+    assert any(x[:, 0].all() and not x[:, 40:].any() for x in masks)  # One side is known.
+    assert any(x[[0, -1]].all() and x[:, [0, -1]].all() and not x.all() for x in masks)  # A hole
+    half = np.indices((64, 64))[1] < 32
+    Pixels(any_mask=True).check_mask(half, (64, 64), "half")
+    with pytest.raises(InputError, match="--any_mask"):
+        Pixels().check_mask(half, (64, 64), "half")
 
 
 @pytest.mark.parametrize("depth", [0.01, 0.3, 1.0])

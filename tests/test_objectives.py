@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -57,3 +59,28 @@ def test_the_margin_asks_only_for_the_right_sign():
     y = np.float32([1, -1]).reshape(2, 1, 1, 1)
     right, wrong = np.asarray(regularisers.facies_margin(np.full((1, *y.shape), 0.5, "f4"), y, y))
     assert right < 1e-4 and wrong == pytest.approx(2 + 24 * np.arctanh(0.5), rel=0.01)
+
+
+def test_the_variogram_term_is_the_gap_between_log_variograms_of_the_cells_present():
+    x = np.float32(np.random.default_rng(0).uniform(-0.5, 0.5, (1, 40, 45, 2)))
+    x[:, 10:20, 5:30] = 0  # This is a gap.
+    term = partial(regularisers.variogram_crps, x=x, y=0 * x, facies=False)
+    assert float(term(np.stack([x, -x]))[0]) == pytest.approx(0, abs=1e-5)
+    assert float(term(np.stack([np.where(x, x + 0.3, x)] * 2))[0]) == pytest.approx(0, abs=1e-4)
+    assert float(term(np.stack([2 * x] * 2))[0]) == pytest.approx(np.log(4), rel=1e-3)
+
+
+def test_a_known_cell_in_a_pit_costs_its_depth():
+    x, y = np.full((1, 9, 9, 1), 0.5, "f4"), np.zeros((1, 9, 9, 1), "f4")
+    y[0, 4, 4] = 0.5
+    pitted = np.where(y, y, 0.8)
+    assert regularisers.known_contrast(np.stack([x, x]), x, y)[0] == 0
+    assert float(regularisers.known_contrast(np.stack([pitted] * 2), x, y)[0]) == pytest.approx(0.3)
+
+
+def test_a_solid_known_area_does_not_pass_for_dense_wells():
+    samples, y = draws(lambda rng, shape: rng.choice([-1, 1], shape))
+    half, wells = y + (np.arange(300)[:, None] < 150), y.copy()
+    wells[:, ::10, ::10] = 1
+    rewards = [-float(regularisers.dense_agreement(samples, y, each)[0]) for each in (half, wells)]
+    assert rewards == pytest.approx([0, 0.25], abs=0.01)

@@ -37,11 +37,12 @@ CODECS = {
 
 
 def model(kind):
-    """An untrained compact model."""
+    """An untrained model of the compact preset."""
     keras.utils.set_random_seed(0)
     codec = CODECS[kind]
     options = {"smooth": kind == "two facies", "exclusive": kind == "twelve facies"}
-    return Model(GENERATORS["compact"](codec.channels, 0.25, **options), codec, z_law="normal")
+    options["colours"] = codec.colours(observed(codec, (8, 8), share=1))
+    return Model(GENERATORS["multiscale"](codec.channels, 0.25, **options), codec, z_law="normal")
 
 
 def observed(codec, shape, share=0.03, seed=0):

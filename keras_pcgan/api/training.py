@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_pcgan.api.reading import check_model, load
-from keras_pcgan.config import Budget, Config, Request, resolve
+from keras_pcgan.config import Budget, Config, Request, chosen_loss, resolve
 from keras_pcgan.errors import InputError
 from keras_pcgan.options import AnyModel, TrainingFile, command, flag_name, refuse
 from keras_pcgan.presets import METHODS
@@ -26,6 +26,7 @@ _OBJECTIVE_OPTIONS = {
 _MEASUREMENT_OPTIONS = {
     "density": "pixels",
     "varied_layouts": "pixels",
+    "any_mask": "pixels",
     "random_boxes": "box",
     "acceleration": "mri",
     "coils": "mri",
@@ -91,7 +92,8 @@ class PreparedRun:
             cell_size = request.cell_size or grid.stated_spacing
             request = replace(request, grid=grid.shape, cell_size=cell_size)
         folder = folder or _default_folder(request.data, settings)
-        return cls(config, tuple(settings), request, Budget(**limits) if limits else None, folder)
+        chosen = (*settings, *map(chosen_loss, settings.get("loss_weights", ())))
+        return cls(config, chosen, request, Budget(**limits) if limits else None, folder)
 
     def show(self) -> None:
         """Prints every setting, without reading the data."""
@@ -116,7 +118,7 @@ class PreparedRun:
         run, start = RunFolder(self.folder), start_from and load(start_from)
         experiment = build(self.config, self.request, source, self.chosen, run.stored, start)
         say(*experiment.introduction(self.folder))
-        return train(experiment, self.budget or experiment.source.budget(experiment.config), run)
+        return train(experiment, self.budget or experiment.usual_budget(), run)
 
 
 def _fields_of(holder: Any, given: dict[str, Any]) -> dict[str, Any]:

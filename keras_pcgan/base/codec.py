@@ -1,12 +1,15 @@
 """The base class of codecs, which hold all behaviour that depends on the kind of value."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import keras
 import numpy as np
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.formats.domain import Domain
+from keras_pcgan.networks.colours import Colours
 
 if TYPE_CHECKING:
     from keras_pcgan.base.measurement import Measurement
@@ -83,6 +86,20 @@ class Codec(ABC):
         """Whether the `examples` of a source have the channels and values of the training data."""
         domain = self.domain
         return examples.shape[-1] == domain.channels and not domain.rejects(examples).any()
+
+    def colours(self, examples: np.ndarray) -> Colours | None:
+        """The principal axes of the encoded `examples`, if known cells hold their exact values."""
+        return None
+
+    def matched(
+        self, generator: keras.Model, draw: Callable[[], np.ndarray], real: np.ndarray
+    ) -> "Codec":
+        """Makes the generator's cells decode to the histogram of the `real` cells [N, C].
+
+        `draw` returns encoded cells [n, channels] from realisations with nothing known. A codec may
+        shift the generator's output, or return another codec. By default it does neither.
+        """
+        return self
 
     @property
     def reading_options(self) -> dict[str, Any]:

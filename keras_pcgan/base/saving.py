@@ -1,7 +1,7 @@
 """Saving a codec or a measurement as JSON: the name of its row in a table, and its fields."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, field, fields
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -14,6 +14,11 @@ Part = TypeVar("Part")
 Number = Annotated[float, Field(strict=True, ge=-3.4e38, le=3.4e38)]
 Positive = Annotated[Number, Field(gt=0)]
 Count = Annotated[int, Field(strict=True, ge=1, le=4096)]
+
+
+def added_later(default: Any) -> Any:
+    """Declares a field that the files of earlier releases lack, and for which `default` stands."""
+    return field(default=default, kw_only=True, metadata={"may_lack": True})
 
 
 def row_name(table: Mapping[str, type], part: object) -> str:
@@ -46,6 +51,7 @@ def validated(row: Any, stored: Mapping[str, Any], section: str) -> Any:
         value = stored[str(name)] if name else stored
         raise ValueError(f"{section}.{name} cannot be {value!r:.80}") from error
     # A default must not stand in for a lost field, nor may an unknown field be ignored.
-    for name in sorted(stored.keys() ^ {field.name for field in fields(row)}):
+    names = {x.name for x in fields(row) if x.name in stored or not x.metadata.get("may_lack")}
+    for name in sorted(stored.keys() ^ names):
         raise ValueError(f"{name!r} is unknown") if name in stored else KeyError(name)
     return part

@@ -1,6 +1,7 @@
 """The codec of facies, which are categories such as sand and shale."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -10,10 +11,12 @@ from pydantic import AfterValidator, Field
 from keras_pcgan.backend import Tensor
 from keras_pcgan.base.codec import Codec
 from keras_pcgan.base.maps import by_facies, facies_signs
-from keras_pcgan.base.saving import Number, Positive
+from keras_pcgan.base.saving import Number, Positive, added_later
 from keras_pcgan.formats.domain import Domain
+from keras_pcgan.gaps import filled, present_cells
 from keras_pcgan.limits import MAX_FACIES
 from keras_pcgan.measurements import Pixels
+from keras_pcgan.networks.multiscale import SCORES
 
 # The distance fields of wide bodies are blurred over this share of `Facies.reach`. Otherwise the
 # discriminator would look for the creases of an exact distance field, and not at the shapes.
@@ -22,6 +25,14 @@ _SMOOTHING = 0.22
 _SMOOTH_REACH = 5.5
 # One thin facies among wide ones is enough to rule smoothing out, unless it is very rare.
 _THIN_REACH, _NOTABLE_SHARE = 5.0, 0.005
+# Thin or sharp parts of wide bodies rule it out too, if it would erase this share of the outlines.
+_MOST_ERASED, _PROBED_SIDE, _LEAST_DEPTH = 0.03, 700, 0.1
+# A shift changes the width of wide bodies, though it is their number that is wrong, and so it moves
+# outlines that wells have fixed. Their shares are therefore only brought this near.
+_SMOOTH_SLACK = 0.02
+_SHORTEST_STEP = 0.4
+# Shares are matched on this many cells, by shifting each facies in turn this many times.
+_MOST_SCORES, _SWEEPS, _ALMOST_ONE = 2**17, 8, 1 - 1e-6
 
 
 def _distinct(codes: tuple[float, ...]) -> tuple[float, ...]:
@@ -41,11 +52,12 @@ class Facies(Codec):
 
     A shared channel is positive for the second facies. With a `reach`, an image becomes tanh(d /
     reach), where d is the signed distance in cells to the facies's boundary. Networks draw far
-    cleaner bodies from that than from ±1.
+    cleaner bodies from that than from ±1. A row and a column count as `steps` in that distance.
     """
 
     codes: Codes
     reach: Positive | None = None
+    steps: tuple[Positive, Positive] = added_later((1.0, 1.0))
     kind: ClassVar[str] = "facies"
 
     @classmethod
@@ -56,13 +68,23 @@ class Facies(Codec):
     @classmethod
     def fit(cls, images: np.ndarray, codes: tuple[float, ...]) -> "Facies":
         """Returns a codec whose `reach` is the width of the bodies in `images` [N, H, W, 1]."""
+        present = present_cells(images)
         masks = (images[..., 0] == code for code in codes)
-        areas, boundaries = np.transpose([(mask.mean(), _boundary(mask)) for mask in masks])
+        sizes = [(mask.mean(), *_boundaries(mask, present)) for mask in masks]
+        areas, *by_axis = np.transpose(sizes) / present.mean()
+        boundaries = np.sum(by_axis, axis=0)
         # A strip's width is twice its area over its boundary, and each boundary has two sides.
         width = 2 * (1 - areas.max()) / (boundaries.sum() / 2)
-        if (2 * areas / boundaries)[areas >= _NOTABLE_SHARE].min() < _SMOOTH_REACH:
+        thinnest = (2 * areas / boundaries)[areas >= _NOTABLE_SHARE].min()
+        if thinnest < _SMOOTH_REACH or _erased_share(images, codes, min(width, 16)) > _MOST_ERASED:
             width = min(width, _THIN_REACH)
-        return cls(codes, round(float(np.clip(width, 2, 16)), 1))
+        codec = cls(codes, round(float(np.clip(width, 2, 16)), 1))
+        if codec.is_smooth:
+            return codec
+        # Distances along thin beds count for less, so that a bed's field tapers towards its ends.
+        changes = np.sum(by_axis, axis=1)
+        steps = (changes / changes.max()).clip(_SHORTEST_STEP).round(1)
+        return replace(codec, steps=tuple(steps.tolist()))
 
     @property
     def is_smooth(self) -> bool:
@@ -94,7 +116,8 @@ class Facies(Codec):
             planes = np.moveaxis(fields, -1, -3)
             smoothing = self.reach * _SMOOTHING if self.is_smooth else 0.0
             for index in np.ndindex(planes.shape[:-2]):
-                planes[index] = np.tanh(_signed_distance(planes[index] > 0, smoothing) / self.reach)
+                distances = _signed_distance(planes[index] > 0, smoothing, self.steps)
+                planes[index] = np.tanh(distances / self.reach)
         return fields
 
     def encode_known(self, values: Tensor) -> Tensor:
@@ -102,6 +125,17 @@ class Facies(Codec):
 
     def decode(self, image: Tensor) -> Tensor:
         return by_facies(image, np.array(self.codes, np.float32)[:, None])
+
+    def matched(self, generator: Any, draw: Callable[[], np.ndarray], real: np.ndarray) -> "Facies":
+        """Shifts the score of each facies, in a generator that allows it, to give it its share."""
+        if layer := next((x for x in generator.layers if x.name == SCORES), None):
+            scores = np.arctanh(draw().clip(-_ALMOST_ONE, _ALMOST_ONE))
+            shares = np.mean(np.float32(real) == self._channel_codes, axis=0)
+            if self.is_smooth:
+                slack = np.minimum(_SMOOTH_SLACK, shares / 5)
+                shares = np.mean(self.view(scores) > 0, axis=0).clip(shares - slack, shares + slack)
+            layer.bias.assign_add(np.resize(_shifts(scores, shares), layer.bias.shape))
+        return self
 
     def view(self, images: np.ndarray) -> np.ndarray:
         return ops.convert_to_numpy(facies_signs(images))
@@ -113,12 +147,43 @@ class Facies(Codec):
         return ops.convert_to_numpy(self.decode(picture))
 
 
-def _boundary(masks: np.ndarray) -> float:
-    """The length of the outlines in `masks` [N, H, W], per cell."""
-    return max(sum(float(np.diff(masks, axis=axis).mean()) for axis in (1, 2)), 1e-9)
+def _shifts(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """What to add to `scores` [N, C] so that each channel wins in its share of the cells.
+
+    A lone channel wins where it is positive.
+    """
+    scores, shifts = scores[:: -(-len(scores) // _MOST_SCORES)].T.copy(), np.zeros_like(scores[0])
+    shares = shares / shares.sum() if len(shares) > 1 else shares
+    for channel in list(range(len(shares))) * (_SWEEPS if len(shares) > 1 else 1):
+        others = np.delete(scores, channel, axis=0)
+        lead = scores[channel] - (others.max(axis=0) if len(others) else 0)
+        excess = np.quantile(lead, 1 - shares[channel])
+        scores[channel] -= excess
+        shifts[channel] -= excess
+    return shifts
 
 
-def _signed_distance(inside: np.ndarray, smoothing: float) -> np.ndarray:
+def _erased_share(images: np.ndarray, codes: tuple[float, ...], reach: float) -> float:
+    """How many inner cells smoothing would take to another facies, for each cell on an outline."""
+    erased, outline = 0, 1
+    for image in images[: max(1, _PROBED_SIDE**2 // images[0].size), :_PROBED_SIDE, :_PROBED_SIDE]:
+        for code in codes if present_cells(image).any() else ():
+            inside = filled(image)[..., 0] == code
+            depth = np.abs(_signed_distance(inside, 0))
+            flattened = np.abs(_signed_distance(inside, reach * _SMOOTHING)) <= _LEAST_DEPTH
+            erased, outline = erased + np.sum(flattened & (depth > 1)), outline + np.sum(depth == 1)
+    return erased / outline
+
+
+def _boundaries(masks: np.ndarray, present: np.ndarray) -> list[float]:
+    """How often a step down, and one across, crosses an outline. The edge of a gap is none."""
+    edges = (np.diff(masks, axis=axis) & ~np.diff(present, axis=axis) for axis in (1, 2))
+    return [max(float(each.mean()), 1e-9) for each in edges]
+
+
+def _signed_distance(
+    inside: np.ndarray, smoothing: float, steps: tuple[float, ...] = (1, 1)
+) -> np.ndarray:
     """Returns the distance in cells to the boundary, which is positive inside.
 
     Smoothing moves no cell across the boundary. Without smoothing, the distance is that to the
@@ -129,7 +194,9 @@ def _signed_distance(inside: np.ndarray, smoothing: float) -> np.ndarray:
     sign = np.where(inside, 1.0, -1.0)
     if inside.all() or not inside.any():
         return sign * np.inf
-    depth = ndimage.distance_transform_edt(inside) + ndimage.distance_transform_edt(~inside)
+    depth = sum(ndimage.distance_transform_edt(side, steps) for side in (inside, ~inside))
     if smoothing:
-        depth = np.maximum(sign * ndimage.gaussian_filter(sign * (depth - 0.5), smoothing), 0.1)
+        depth = np.maximum(
+            sign * ndimage.gaussian_filter(sign * (depth - 0.5), smoothing), _LEAST_DEPTH
+        )
     return sign * depth

@@ -1,5 +1,6 @@
 """Cutting flipped and stretched patches, so that a network cannot memorise a small image."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from keras_pcgan.data.symmetry import Symmetries
 
 NO_SYMMETRIES = Symmetries(False, False, False)
 _KNOT_SPACING = 32
+_MOST_DEVIATIONS = 2
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,21 @@ class Augmentation:
     stretch: float = 0.0
     smooth: bool = False
 
+    @property
+    def longest_shift(self) -> int:
+        """A stretched patch spans at most this many more cells than its side."""
+        return math.ceil(2 * _MOST_DEVIATIONS * self.stretch)
+
     def cut(
-        self, field: np.ndarray, shape: tuple[int, int], rng: np.random.Generator
+        self,
+        field: np.ndarray,
+        shape: tuple[int, int],
+        rng: np.random.Generator,
+        period: tuple[int, int] | None = None,
     ) -> np.ndarray:
-        rows, cols = (self._positions(shape[axis], field.shape[axis], rng) for axis in (0, 1))
+        """Cuts a patch that starts within `period`, or by default wherever it fits."""
+        axes = zip(shape, field.shape, period or (None, None), strict=False)
+        rows, cols = (self._positions(size, extent, starts, rng) for size, extent, starts in axes)
         top, left = int(rows[0]), int(cols[0])
         patch = field[top : int(rows[-1]) + 2, left : int(cols[-1]) + 2]
         patch = self._take(self._take(patch, rows - top, 0), cols - left, 1)
@@ -36,17 +49,23 @@ class Augmentation:
             flips = (up_down and self.symmetries.half_turn,) * 2
         return np.flip(patch, tuple(np.flatnonzero(flips)))
 
-    def _positions(self, size: int, extent: int, rng: np.random.Generator) -> np.ndarray:
+    def _positions(
+        self, size: int, extent: int, starts: int | None, rng: np.random.Generator
+    ) -> np.ndarray:
         knots = np.linspace(0, size - 1, max(2, round(size / _KNOT_SPACING) + 1))
-        shifts = self.stretch * rng.standard_normal(len(knots)).clip(-2, 2)
+        shifts = self.stretch * rng.standard_normal(len(knots)).clip(
+            -_MOST_DEVIATIONS, _MOST_DEVIATIONS
+        )
         positions = np.arange(size) + np.interp(np.arange(size), knots, shifts - shifts[0])
         positions *= min(1, (extent - 1) / positions[-1])
-        return positions + rng.integers(int(extent - positions[-1]))
+        return positions + rng.integers(starts or int(extent - positions[-1]))
 
     def _take(self, field: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
+        nearest = field.take(positions.round().astype(int), axis)
         if not (self.smooth and self.stretch):
-            return field.take(positions.round().astype(int), axis)
+            return nearest
         before = positions.astype(int)
         share = np.expand_dims(np.float32(positions - before), tuple(range(1, field.ndim - axis)))
         after = field.take(before + 1, axis, mode="clip")
-        return (1 - share) * field.take(before, axis) + share * after
+        between = (1 - share) * field.take(before, axis) + share * after
+        return np.where(np.isnan(between), nearest, between)  # Interpolating would widen a gap.

@@ -14,6 +14,7 @@ from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.formats.grids import Raster, read_grid, read_raster
 from keras_pcgan.formats.kinds import KINDS, interpret
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, check_picture_header
+from keras_pcgan.formats.raster import downscaled
 from keras_pcgan.mri.fastmri import SCAN_SUFFIXES, check_scan_header
 from keras_pcgan.mri.scans import open_scans
 from keras_pcgan.options import refuse
@@ -89,11 +90,12 @@ def _holds_scans(path: Path) -> bool:
 def _image(raster: Raster, request: Request) -> TrainingImage:
     if request.cell_size:
         raster = replace(raster, place=replace(raster.grid, spacing=request.cell_size))
-    return TrainingImage(**vars(interpret(raster, request.kind)))
+    field = interpret(raster, request.kind)
+    return TrainingImage(**vars(downscaled(field, request.downscale or 1)))
 
 
 def _collection(path: Path, request: Request) -> Collection:
-    refuse(vars(request), ("cell_size",), "on a collection, whose pictures are scaled")
+    refuse(vars(request), ("cell_size", "downscale"), "on a collection, whose pictures are scaled")
     if request.kind == "continuous":
         raise InputError(
             "A collection holds pictures or facies. Give a continuous field as one image."
@@ -115,7 +117,7 @@ def _collection(path: Path, request: Request) -> Collection:
 
 
 def _tfds(request: Request, name: str, held_out_share: float = 0.1) -> Collection:
-    refuse(vars(request), ("kind", "image_size", "cell_size"), f"on --dataset {name}")
+    refuse(vars(request), ("kind", "image_size", "cell_size", "downscale"), f"on --dataset {name}")
     notes = ("Took the images for pictures (0 to 255).",)
     return Collection(open_tfds(name), notes=notes, held_out_share=held_out_share)
 

@@ -9,12 +9,21 @@ import numpy as np
 
 from keras_pcgan.config import Budget, Config
 from keras_pcgan.data.augment import Augmentation
+from keras_pcgan.data.fitting import (
+    fitted_to_collection,
+    fitted_to_image,
+    patch_shape,
+    useful_downscale,
+)
 from keras_pcgan.data.images import Encode, Images, Joined, Splits, StoredImages, Subset, divide
-from keras_pcgan.data.patches import Patches, plan_regions
+from keras_pcgan.data.patches import CompletePatches, Patches, plan_regions
 from keras_pcgan.data.store import ImageStore
+from keras_pcgan.data.survey import Survey
 from keras_pcgan.data.symmetry import symmetries
 from keras_pcgan.formats.raster import Field
+from keras_pcgan.gaps import filled, present_cells, with_gaps
 from keras_pcgan.grid import Grid
+from keras_pcgan.presets import Settings
 
 # An epoch has this many patches, as in Appendix A of Ruffino et al.
 PATCH_COUNTS = {"train": 20_000, "validation": 2_000, "test": 4_000}
@@ -24,6 +33,8 @@ _EXAMPLE_PIXELS = 2**20
 # By default, a run takes at most one step for this many cells of its image, since a longer run only
 # learns the image by heart. It may always take `_FEWEST_STEPS`.
 _CELLS_PER_STEP, _FEWEST_STEPS = 40, 1500
+# Fine detail is slower to learn, by heart too, so it gets this many times the steps.
+_STEPS_FOR_DETAIL = 2
 
 
 @dataclass(frozen=True)
@@ -38,9 +49,17 @@ class TrainingImage(Field):
         cell_size = self.place and self.place.stated_spacing
         return hashlib.sha256(repr((values.shape, cell_size)).encode() + values.data).hexdigest()
 
+    @cached_property
+    def present(self) -> np.ndarray:
+        return present_cells(self.values)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.values, self.codes)
+
     @property
     def cells(self) -> int:
-        return self.values[..., 0].size
+        return int(np.count_nonzero(self.present))
 
     @property
     def is_small(self) -> bool:
@@ -51,45 +70,78 @@ class TrainingImage(Field):
         """The data as a stack [1, H, W, C]."""
         return self.values[None]
 
-    def budget(self, config: Config) -> Budget:
-        """The default budget of a run on this image."""
+    def budget(self, config: Config, has_detail: bool = False) -> Budget:
+        """The default budget of a run on this image, which is longer if it learns fine detail."""
         if config.usual_epochs:
             return Budget(epochs=config.usual_epochs[1])
         steps = max(_FEWEST_STEPS, self.cells // _CELLS_PER_STEP)
+        if has_detail:
+            steps *= _STEPS_FOR_DETAIL
         return Budget(minutes=config.usual_minutes, max_steps=steps)
 
     def whole(self, encode: Encode, size: tuple[int, int] | None) -> Images:
         """Patches of up to `size` (width, height) from all of an image that was not trained on."""
         width, height = size or (Config.patch_size,) * 2
         shape = min(height, self.values.shape[0]), min(width, self.values.shape[1])
-        return Patches(encode(self.values), shape, PATCH_COUNTS["test"], seed=0)
+        field = with_gaps(encode(filled(self.values)), self.present)
+        return CompletePatches(field, shape, PATCH_COUNTS["test"], seed=0)
+
+    def fitted(self, is_smooth: bool) -> Settings:
+        """The settings that fit the multiscale networks to this data."""
+        return fitted_to_image(self.survey, is_smooth)
 
     def split(self, encode: Encode, config: Config) -> Splits:
-        height, width, _ = self.values.shape
-        regions = plan_regions(height, width, config.image_size or config.patch_size)
-        field = encode(self.values)
+        size = config.image_size or config.patch_size
+        side = self.survey.side_to_hold_out(size) if config.even_coverage else None
+        regions = plan_regions(self.present, size, side, patch_shape(config))
+        complete = encode(filled(self.values))
+        field = with_gaps(complete, self.present)
         held_out = [
-            Patches(field[region], regions.held_out_patch, PATCH_COUNTS[name], seed=0)
+            CompletePatches(field[region], regions.held_out_patch, PATCH_COUNTS[name], seed=0)
             for name, region in (("validation", regions.validation), ("test", regions.test))
         ]
         notes = [f"Patches are {regions.patch[1]} × {regions.patch[0]}."]
+        if side:
+            notes.append(f"A strip along the image's {side} edge is held out.")
         if regions.validation == regions.test:
             notes.append(
                 "The image is too small for three regions, so validation and test figures both "
                 "come from one held-out strip."
             )
+        if not self.present[regions.validation].all() or not self.present[regions.test].all():
+            notes.append("Held-out patches avoid gaps, and fill any others from the nearest cell.")
         augmentation = Augmentation()
         if config.augment and self.is_small:
-            augmentation = Augmentation(stretch=STRETCH, smooth=bool(self.codes))
+            # Only facies can be interpolated. In other images, stretching repeats and skips lines,
+            # which roughens them, so they get less of it.
+            stretch = STRETCH / 2 if config.even_coverage and not self.codes else STRETCH
+            augmentation = Augmentation(stretch=stretch, smooth=bool(self.codes))
         if config.augment and config.mirror:
-            augmentation = replace(augmentation, symmetries=symmetries(field))
+            augmentation = replace(augmentation, symmetries=symmetries(complete))
             notes.append(augmentation.symmetries.describe())
         train = Patches(
             field[regions.train], regions.patch, PATCH_COUNTS["train"], config.seed, augmentation
         )
+        if config.even_coverage:
+            train = train.covering_evenly()
         flips = augmentation.symmetries
         mirrors = flips.left_right or flips.half_turn, flips.up_down or flips.half_turn
         return Splits(train, held_out[0], held_out[1], tuple(notes), mirrors)
+
+    def advice(self) -> list[str]:
+        """What the user should know of this image before training on it."""
+        advice = []
+        if trend := self.survey.trend():
+            advice.append(
+                f"The image is not stationary: {trend}. Realisations will mix its parts anywhere, "
+                "except where known cells decide. If that is wrong, train on each part alone."
+            )
+        if self.kind == "picture" and (factor := useful_downscale(self.survey)) > 1:
+            advice.append(
+                f"The picture's features are large. With --downscale {factor}, the model learns "
+                f"their shapes sooner, and draws them at 1/{factor} of their size."
+            )
+        return advice
 
 
 @dataclass(frozen=True)
@@ -129,9 +181,15 @@ class Collection:
     def _shown(self, indices: np.ndarray) -> np.ndarray:
         return self.stores["train"].take(indices)
 
-    def budget(self, config: Config) -> Budget:
+    def budget(self, config: Config, has_detail: bool = False) -> Budget:
         epochs = config.usual_epochs
         return Budget(epochs=epochs[0]) if epochs else Budget(minutes=config.usual_minutes)
+
+    def advice(self) -> list[str]:
+        return []
+
+    def fitted(self, is_smooth: bool) -> Settings:
+        return fitted_to_collection(self.stores["train"].shape[:2])
 
     def whole(self, encode: Encode, size: tuple[int, int] | None) -> Images:
         return Joined([StoredImages(store, encode) for store in self.stores.values()])

@@ -139,10 +139,11 @@ def _training_data(model: Model, run: RunRecord, request: Request) -> Source:
 
 
 def _split_config(run: RunRecord) -> Config:
-    """Returns settings that reproduce the run's splits, which depend only on the patch size."""
+    """Returns settings that reproduce the run's splits, which depend on few of them."""
     size = run.provenance.image_size
-    sizes = {"image_size": max(16, max(size) // 4 * 4) if size else None}
+    settings = {"image_size": max(16, max(size) // 4 * 4) if size else None, "even_coverage": False}
     with reading_fields(f"The run's {CONFIG_FILE}"):
         if run.config:
-            sizes = {name: run.config["settings"][name] for name in ("image_size", "patch_size")}
-        return resolve({**sizes, "augment": False})
+            names = ("image_size", "patch_size", "even_coverage", "strides", "depth")
+            settings = {name: run.config["settings"][name] for name in names}
+        return resolve({**settings, "augment": False})

@@ -6,6 +6,7 @@ from typing import Any
 
 from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
+from keras_pcgan.evaluation.baseline import Baseline
 from keras_pcgan.evaluation.cases import Cases, CaseStream
 from keras_pcgan.evaluation.examples import Connectivity, Examples
 from keras_pcgan.evaluation.features import EXTRACTORS, Extractor, open_extractor
@@ -51,6 +52,7 @@ class Scoring:
             *self._averages(),
             Diversity(self.codec, self.put_back),
             self.examples,
+            *([Baseline(self.codec)] if protocol.measurement.reveals_cells else []),
         ]
         scores: dict[str, Any] = tally(_with_bar(protocol.stream(counts.cases, 1)), single)
         stream = protocol.stream(counts.repeated_cases, counts.samples_each)

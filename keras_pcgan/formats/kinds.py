@@ -16,6 +16,7 @@ from keras_pcgan.formats.levels import (
 )
 from keras_pcgan.formats.pictures import picture_range, to_8_bits
 from keras_pcgan.formats.raster import Field, Raster
+from keras_pcgan.gaps import filled, present_cells, with_gaps
 from keras_pcgan.limits import MAX_FACIES
 
 KINDS = ("facies", "continuous", "picture")
@@ -29,13 +30,17 @@ LENIENT_PURITY = 0.6
 # From 6 distinct values on, an image may be a rounded continuous field. It can be taken for one
 # from 8 values on if they are fractions, and from 16 on if they are whole numbers.
 MAYBE_ROUNDED, ROUNDED_FRACTIONS, ROUNDED_WHOLE_NUMBERS = 6, 8, 16
+# An image with gaps must have this share of its cells, and this share of those must adjoin others.
+_LEAST_PRESENT, _LEAST_INNER_SHARE = 0.02, 0.25
 
 
 def interpret(raster: Raster, kind: str | None) -> Field:
     """Returns a training image as a field of `kind` (--kind), or of the detected kind if None."""
     if kind is not None:
         look_up(dict.fromkeys(KINDS), kind, "kind")
-    whole = _without_empty_margins(raster)
+    cropped = _without_empty_margins(raster)
+    present = present_cells(cropped.values)
+    whole = _without_gaps(cropped, present)
     if (whole.values == whole.values[0, 0]).all():
         raise InputError(
             f"The training image is {list_numbers(whole.values[0, 0])} everywhere, so there is "
@@ -45,30 +50,43 @@ def interpret(raster: Raster, kind: str | None) -> Field:
     field, grid = facies or _as_continuous_or_picture(whole, kind), whole.grid
     is_placed = grid.stated_origin or grid.stated_spacing or grid.is_section
     place = (f"The image has {grid.describe()}.",) if is_placed else ()
-    return replace(field, notes=(*whole.notes, *place, *field.notes), place=whole.place)
+    notes = (*whole.notes, *place, *field.notes)
+    return replace(field, values=with_gaps(field.values, present), notes=notes, place=whole.place)
 
 
 def _without_empty_margins(raster: Raster) -> Raster:
-    """Crops empty rows and columns, as spreadsheets leave them, and refuses any other gap."""
+    """Crops empty rows and columns, as spreadsheets leave them. Infinite cells count as empty."""
     with np.errstate(over="ignore"):
         is_known = np.asarray(np.isfinite(raster.values.astype(np.float32)).all(axis=-1))
-    if is_known.all():
-        return raster
     rows, cols = np.flatnonzero(is_known.any(axis=1)), np.flatnonzero(is_known.any(axis=0))
     if not rows.size:
         raise InputError("Every cell of the training image is missing. Check the file.")
     box = np.s_[rows[0] : rows[-1] + 1, cols[0] : cols[-1] + 1]
-    if len(gaps := np.argwhere(~is_known[box])):
-        raise InputError(
-            f"A training image must be complete, but {len(gaps):,} cell(s) are missing, "
-            f"transparent or infinite; the first is at row {rows[0] + gaps[0, 0]}, col "
-            f"{cols[0] + gaps[0, 1]}. Fill them, or crop the image to a complete rectangle."
-        )
-    values = raster.values[box].astype(np.uint8) if raster.is_picture else raster.values[box]
+    values = with_gaps(raster.values[box], is_known[box])
+    if values.shape == raster.values.shape:
+        return replace(raster, values=values)
     indices = None if raster.palette_indices is None else raster.palette_indices[box]
-    note = f"Cropped an empty margin, leaving {len(cols)} × {len(rows)} cells."
+    note = f"Cropped an empty margin, leaving {values.shape[1]} × {values.shape[0]} cells."
     place, notes = raster.place and raster.place.cropped(box), (*raster.notes, note)
     return replace(raster, values=values, place=place, palette_indices=indices, notes=notes)
+
+
+def _without_gaps(raster: Raster, present: np.ndarray) -> Raster:
+    """Fills the gaps, so that they do not affect which kind the image is taken for."""
+    values, indices, notes = raster.values, raster.palette_indices, raster.notes
+    if len(gaps := np.argwhere(~present)):
+        finding = f"{len(gaps):,} of {present.size:,} cells are missing, transparent or infinite"
+        inner = present[1:, 1:] & present[:-1, 1:] & present[1:, :-1]
+        if inner.sum() < max(_LEAST_INNER_SHARE * present.sum(), _LEAST_PRESENT * present.size):
+            raise InputError(
+                f"{finding}, and the rest are too few or too scattered to show any shapes. Give "
+                "wells to pcgan sample, and a mostly complete image to pcgan train."
+            )
+        values, indices = filled(values), None if indices is None else filled(indices, present)
+        notes += (f"{finding}, first at row {gaps[0, 0]}, col {gaps[0, 1]}. They are left out.",)
+    if raster.is_picture and values.dtype.kind == "f":  # Only its gaps had needed floats.
+        values = values.astype(np.uint8)
+    return replace(raster, values=values, palette_indices=indices, notes=notes)
 
 
 def _as_continuous_or_picture(raster: Raster, kind: str | None) -> Field:

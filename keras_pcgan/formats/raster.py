@@ -1,6 +1,6 @@
 """A grid's values as they come from a file, and once their kind is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Field:
     """A training image whose kind is known.
 
     Attributes:
-        values: [H, W, C], all finite. Facies have C = 1 and hold their codes.
+        values: [H, W, C], NaN in any gaps. Facies have C = 1 and hold their codes.
         kind: "facies", "continuous" or "picture".
         codes: the facies codes in rising order, or None for the other kinds.
         notes: sentences for the user on how the image was taken.
@@ -54,6 +54,28 @@ class Field:
     notes: tuple[str, ...] = ()
     place: Grid | None = None
     picture_range: tuple[float, float] | None = None
+
+
+def downscaled(picture: Field, factor: int) -> Field:
+    """Averages blocks of `factor` × `factor` pixels. Rows and columns left over are dropped."""
+    if factor == 1:
+        return picture
+    if picture.kind != "picture":
+        raise InputError(
+            f"--downscale takes a picture, but this image was taken for {picture.kind}, whose "
+            "cells would lose their meaning. Resample it to the cells that you want."
+        )
+    height, width = (side // factor for side in picture.values.shape[:2])
+    if not height * width:
+        raise InputError(f"--downscale {factor} leaves nothing of this picture.")
+    box = np.s_[0 : height * factor, 0 : width * factor]
+    blocks = picture.values[box].reshape(height, factor, width, factor, -1)
+    place = picture.place and replace(picture.place.cropped(box), shape=(width, height))
+    if place and place.stated_spacing:
+        place = replace(place, spacing=tuple(factor * size for size in place.spacing))
+    note = f"Scaled it down to {width} × {height}. Give known pixels at that scale too."
+    values = blocks.mean(axis=(1, 3), dtype=np.float32)
+    return replace(picture, values=values, place=place, notes=(*picture.notes, note))
 
 
 def not_2d(source: object, shape: tuple[int, ...]) -> InputError:

@@ -8,6 +8,11 @@ from keras_pcgan.backend import Tensor
 _DENSITY_SPAN = 25.0
 _CLUSTERED_SHARE = 0.15
 _LINED_SHARE = 0.1
+_SOLID_SHARE, _DENSE_SHARE, _EMPTY_SHARE = 0.1, 0.1, 0.06
+# Of the solid masks, this share are holes. Half of those have no scattered pixels inside.
+_HOLE_SHARE = 0.7
+# A dense mask reveals from a tenth of this share of the pixels to all of it.
+_DENSEST = 0.5
 
 
 def fixed_count(keys: Tensor, height: Tensor, width: Tensor, density: float) -> Tensor:
@@ -45,6 +50,27 @@ def varied(keys: Tensor, height: Tensor, width: Tensor, density: float) -> Tenso
     chance = ops.where(style < _CLUSTERED_SHARE, clustered, share)
     chance = ops.where(style > 1 - _LINED_SHARE, lined, chance)
     return noise.uniform(keys, (height, width)) < chance
+
+
+def any_mask(keys: Tensor, usual: Tensor) -> Tensor:
+    """Replaces some of the `usual` masks [B, H, W] by empty, dense or solid ones.
+
+    A solid mask knows everything outside a box, or everything inside it. The box may run over the
+    edges, so that a side or a corner is known, as when a realisation is extended.
+    """
+    height, width = ops.shape(usual)[1:]
+    draws = noise.uniform(noise.fold(keys, 4), (6, 1, 1))
+    style, turn, centre_row, centre_col, first, second = ops.unstack(draws, axis=1)
+    box = ops.logical_and(
+        ops.abs(_coordinates(height)[:, None] - centre_row) < 0.15 + 0.7 * first,
+        ops.abs(_coordinates(width) - centre_col) < 0.15 + 0.7 * second,
+    )
+    area = ops.logical_xor(box, turn < _HOLE_SHARE)
+    solid = ops.logical_or(area, ops.logical_and(usual, turn > _HOLE_SHARE / 2))
+    dense = noise.uniform(keys, (height, width)) < _DENSEST * 0.1**first
+    mask = ops.where(style < _SOLID_SHARE + _DENSE_SHARE, dense, usual)
+    mask = ops.where(style < _SOLID_SHARE, solid, mask)
+    return ops.logical_and(mask, style < 1 - _EMPTY_SHARE)
 
 
 def _coordinates(extent: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from pydantic import StrictBool
 from keras_pcgan.backend import Tensor
 from keras_pcgan.base.maps import constraint_map, known
 from keras_pcgan.base.measurement import KnownCells, Size
-from keras_pcgan.base.saving import Positive
+from keras_pcgan.base.saving import Positive, added_later
 from keras_pcgan.measurements import layouts
 
 __all__ = ["Pixels", "constraint_map"]
@@ -33,19 +33,22 @@ class Pixels(KnownCells):
     """Reveals the share `density` of an image's pixels, uniformly (Ruffino et al., §4.1).
 
     If `varied`, each image has its own share, from a 25th of `density` to 25 times it, and its
-    pixels are scattered, clustered or in lines. For `facies`, y holds only the image's sign.
+    pixels are scattered, clustered or in lines. With `any_mask`, some masks are empty, dense or
+    solid instead. For `facies`, y holds only the image's sign.
     """
 
     density: Positive = 0.005
     varied: StrictBool = False
     facies: StrictBool = False
+    any_mask: StrictBool = added_later(False)
     put_back_radius: ClassVar[int] = _BLEND_PASSES * sum(_BELL_SHIFTS) // 2
     is_scattered: ClassVar[bool] = True
 
     def draw(self, x: Tensor, keys: Tensor) -> Tensor:
         height, width = ops.shape(x)[1:3]
         layout = layouts.varied if self.varied else layouts.fixed_count
-        return self.measure(x, layout(keys, height, width, self.density)[..., None])
+        mask = layout(keys, height, width, self.density)
+        return self.measure(x, (layouts.any_mask(keys, mask) if self.any_mask else mask)[..., None])
 
     def put_back(self, image: Tensor, y: Tensor) -> Tensor:
         """Makes `image` agree with y, and corrects the neighbours too, so that no speck is left.
@@ -61,14 +64,14 @@ class Pixels(KnownCells):
         return ops.where(mask > 0, y, ops.clip(image, -1.0, 1.0))
 
     def for_evaluation(self, density: float | None) -> "Pixels":
-        return replace(self, density=density or self.density, varied=False)
+        return replace(self, density=density or self.density, varied=False, any_mask=False)
 
     def objection_to(self, known: np.ndarray, trained: Size) -> str | None:
-        if known.mean() <= max(_DENSEST, 2 * self.density):
+        if self.any_mask or known.mean() <= max(_DENSEST, 2 * self.density):
             return None
         return (
             f"Those leave about {self.density:.1%} of the pixels known, and this one leaves "
-            f"{known.mean():.0%}. To fill holes, train with --measurement box."
+            f"{known.mean():.0%}. To fill holes, train with --any_mask or --measurement box."
         )
 
     def looks_inverted(self, known: np.ndarray) -> bool:

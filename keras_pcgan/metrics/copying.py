@@ -24,6 +24,7 @@ LARGEST_PATCH = 48
 SMALLEST_PATCH = 6
 PATCHES = 48
 CANDIDATES = 8 * PATCHES
+_NEARLY_FULL = 0.9
 
 
 @dataclass(frozen=True)
@@ -156,11 +157,16 @@ class CopyCheck:
 
 
 def check_copying(
-    samples: np.ndarray, training: np.ndarray, mirrors: tuple[bool, bool], categorical: bool
+    samples: np.ndarray,
+    training: np.ndarray,
+    mirrors: tuple[bool, bool],
+    categorical: bool,
+    present: np.ndarray | None = None,
 ) -> CopyCheck | None:
     """Matches patches of samples [N, H, W, C], and of training [M, h, w, C], in `training`.
 
-    Returns None if either is too small, or has no patch with enough detail to recognise.
+    Returns None if either is too small, or has no patch with enough detail to recognise. Training
+    patches are not taken from filled gaps, where `present` [M, h, w] is false.
     """
     side = min(common_shape(LARGEST_PATCH, samples, training))
     if len(training) == 1:
@@ -170,6 +176,9 @@ def check_copying(
 
     shape = (side, side)
     origins = spread_places(training, shape, CANDIDATES)
+    if present is not None:
+        shares = cut(present, origins, shape).mean(axis=(1, 2))
+        origins = origins[shares >= _NEARLY_FULL * shares.max()]
     real = cut(training, origins, shape)
     made = cut(samples, spread_places(samples, shape, CANDIDATES), shape)
     # Plain background matches anywhere, so both sets keep only patches with enough detail.

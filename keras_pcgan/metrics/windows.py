@@ -4,7 +4,11 @@ from typing import Protocol
 
 import numpy as np
 
+from keras_pcgan.gaps import filled
+
 Shape = tuple[int, int]
+
+_TRIES, _MOST_FILLED, _SMALLEST_SIDE = 4, 0.05, 32
 
 
 class Stack(Protocol):
@@ -37,6 +41,23 @@ def cut(images: Stack, places: np.ndarray, shape: Shape) -> np.ndarray:
 
 def spread_windows(images: Stack, shape: Shape, count: int) -> np.ndarray:
     return cut(images, spread_places(images, shape, count), shape)
+
+
+def fullest_windows(images: np.ndarray, shape: Shape, count: int) -> np.ndarray:
+    """As `spread_windows`, but avoiding gaps, and filling those that remain.
+
+    The windows are made smaller until gaps take up little of them.
+    """
+    gaps = np.isnan(images[..., :1])
+    if not gaps.any():
+        return spread_windows(images, shape, count)
+    while True:
+        places = spread_places(images, shape, _TRIES * count)
+        shares = np.array([cut(gaps, place[None], shape).mean() for place in places])
+        best = np.argsort(shares, kind="stable")[: max(1, len(places) // _TRIES)]
+        if shares[best].mean() <= _MOST_FILLED or max(shape) <= _SMALLEST_SIDE:
+            return np.stack([filled(window) for window in cut(images, places[best], shape)])
+        shape = common_shape(max(shape) * 3 // 4, np.empty((0, *shape)))
 
 
 def common_shape(largest_side: int, *stacks: Stack) -> Shape:

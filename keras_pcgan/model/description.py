@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, StrictBool
 
-from keras_pcgan.base.saving import Number, Positive
+from keras_pcgan.base.saving import Count, Number, Positive, added_later
 from keras_pcgan.limits import MAX_SIDE
 
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
@@ -17,7 +17,8 @@ class Provenance:
 
     `image_size`, `cell_size`, `origin` and `axes` are as in a `Grid`, x first. `mirrors` says
     whether training flipped images left-right, and up-down. `picture_range` holds the values of
-    black and white in training pictures that were scaled to 8 bits.
+    black and white in training pictures that were scaled to 8 bits. `downscale` says how many
+    times smaller than its file the training picture was.
     """
 
     image_size: tuple[Side, Side] | None = None
@@ -31,6 +32,7 @@ class Provenance:
     origin: tuple[Number, ...] | None = None
     axes: str = "xy"
     picture_range: tuple[Number, Number] | None = None
+    downscale: Count = added_later(1)
 
 
 @dataclass(frozen=True)

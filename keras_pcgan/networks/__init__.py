@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import keras
 
-from keras_pcgan.networks import compact, paper_discriminators, paper_generators, rcgan
+from keras_pcgan.networks import compact, multiscale, paper_discriminators, paper_generators, rcgan
 
 # Each takes (channels, width), and returns a model from [y, z] to an image. It also gets those of a
 # run's `generator_options` for which it has a parameter.
@@ -18,6 +18,7 @@ GENERATORS: dict[str, Callable[..., keras.Model]] = {
     "res": paper_generators.res,
     "unet_res": paper_generators.unet_res,
     "compact": compact.generator,
+    "multiscale": multiscale.generator,
     "rcgan": rcgan.generator,
 }
 
@@ -29,5 +30,6 @@ DISCRIMINATORS: dict[str, Callable[..., keras.Model]] = {
     "celeba": paper_discriminators.celeba,
     "patchgan": paper_discriminators.patchgan,
     "compact": compact.discriminator,
+    "multiscale": multiscale.discriminator,
     "rcgan": rcgan.discriminator,
 }

@@ -1,6 +1,6 @@
-"""Small, fast networks that do all their work at a quarter of the image's size or less.
+"""Networks with fixed strides, which do all their work at a quarter of the image's size or less.
 
-They have no normalisation, so a pixel depends only on its surroundings, whatever the grid's size.
+The `multiscale` networks draw better detail. Runs of format 1 need these graphs as they are.
 """
 
 import keras
@@ -11,9 +11,12 @@ from keras_pcgan.networks.layers import (
     KNOWN_GAIN,
     Shape,
     blocks,
+    blurred,
     conv,
     discriminator_inputs,
     join,
+    known_cells,
+    leads,
     scale_up,
     scaled,
     to_image,
@@ -42,8 +45,8 @@ def generator(
     # The rest is in float32. In bfloat16, smooth fields would get steps, and facies would tie.
     x = ops.depth_to_space(ops.cast(conv(x, block**2 * channels), "float32"), block)
     if smooth:
-        x = layers.UpSampling2D(interpolation="bilinear", dtype="float32")(_blurred(x))
-    return keras.Model([y, z], to_image(_leads(x) if exclusive else x), name="compact")
+        x = layers.UpSampling2D(interpolation="bilinear", dtype="float32")(blurred(x))
+    return keras.Model([y, z], to_image(leads(x) if exclusive else x), name="compact")
 
 
 def discriminator(shape: Shape, sees_y: bool = False, width: float = 1.0) -> keras.Model:
@@ -62,22 +65,4 @@ def discriminator(shape: Shape, sees_y: bool = False, width: float = 1.0) -> ker
 
 def _known_blocks(y: Tensor) -> list[Tensor]:
     """Moves each 4×4 block of y and its mask into channels. Joining at full size is far slower."""
-    known = ops.sign(ops.max(ops.abs(y), axis=-1, keepdims=True))
-    return [KNOWN_GAIN * ops.space_to_depth(part, 4) for part in (y, known)]
-
-
-def _blurred(x: Tensor) -> Tensor:
-    """Blurs with a 1-4-6-4-1 filter, which removes chequerboards and dents at the wells."""
-    x = ops.pad(x, [[0, 0], [2, 2], [2, 2], [0, 0]], mode="symmetric")
-    for _ in range(4):
-        x = x[:, 1:] + x[:, :-1]
-        x = x[:, :, 1:] + x[:, :, :-1]
-    return x / 256
-
-
-def _leads(scores: Tensor) -> Tensor:
-    """Subtracts the mean of the two highest channels, so that only the highest stays positive."""
-    best = ops.max(scores, axis=-1, keepdims=True)
-    is_best = ops.cast(ops.equal(scores, best), scores.dtype)
-    second = ops.max(scores - 1e4 * is_best, axis=-1, keepdims=True)
-    return scores - (best + ops.maximum(second, ops.min(scores, axis=-1, keepdims=True))) / 2
+    return [KNOWN_GAIN * ops.space_to_depth(part, 4) for part in (y, known_cells(y))]

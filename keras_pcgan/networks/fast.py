@@ -14,7 +14,7 @@ from keras import layers, ops
 from keras_pcgan.backend import Tensor
 from keras_pcgan.backend.keras_internals import is_built_in, is_functional, walk
 from keras_pcgan.networks import winograd
-from keras_pcgan.networks.receptive_field import footprint_of, is_trim
+from keras_pcgan.networks.receptive_field import footprints_of, is_trim
 
 # Winograd's method pays only for layers this wide, as the harmonic mean of their input and output
 # channels. In narrower ones, changing the basis costs as much as it saves.
@@ -56,7 +56,7 @@ class _Sharing:
 
     def apply(self, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
         is_normalization = type(operation) is layers.GroupNormalization
-        keeps_rows = is_normalization or footprint_of(operation, *args, **kwargs)
+        keeps_rows = is_normalization or footprints_of(operation, *args, **kwargs)
         tensors = filter(ops.is_tensor, keras.tree.flatten((args, kwargs)))
         if keeps_rows and all(id(tensor) in self._shared for tensor in tensors):
             output = _apply(False, operation, *args, **kwargs)

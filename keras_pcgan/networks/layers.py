@@ -3,7 +3,7 @@
 Only Keras's own layers are used, so a saved generator opens without this package.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -119,13 +119,18 @@ class LayerStack:
 
 
 def conv(
-    x: Tensor, units: int, kernel: int = 3, stride: int = 1, start: str = "glorot_uniform"
+    x: Tensor,
+    units: int,
+    kernel: int | Sequence[int] = 3,
+    stride: int | Sequence[int] = 1,
+    start: str = "glorot_uniform",
+    name: str | None = None,
 ) -> Tensor:
     """LeakyReLU, then a convolution."""
     # Negating x changes nothing that can be learnt. It stops oneDNN from trying to fuse the
     # activation with the convolution before it, which fails loudly if a skip needs that output.
     x = layers.LeakyReLU(LEAK)(-x)
-    return layers.Conv2D(units, kernel, stride, padding="same", kernel_initializer=start)(x)
+    return layers.Conv2D(units, kernel, stride, "same", kernel_initializer=start, name=name)(x)
 
 
 def blocks(x: Tensor, count: int) -> Tensor:
@@ -138,3 +143,25 @@ def blocks(x: Tensor, count: int) -> Tensor:
 
 def scale_up(x: Tensor, skip: Tensor) -> Tensor:
     return skip + ops.depth_to_space(conv(x, 4 * skip.shape[-1], kernel=1), 2)
+
+
+def known_cells(y: Tensor) -> Tensor:
+    """Returns 1 where y holds a value in any channel, and 0 elsewhere, as [B, H, W, 1]."""
+    return ops.sign(ops.max(ops.abs(y), axis=-1, keepdims=True))
+
+
+def blurred(x: Tensor) -> Tensor:
+    """Blurs with a 1-4-6-4-1 filter, which removes chequerboards and dents at the wells."""
+    x = ops.pad(x, [[0, 0], [2, 2], [2, 2], [0, 0]], mode="symmetric")
+    for _ in range(4):
+        x = x[:, 1:] + x[:, :-1]
+        x = x[:, :, 1:] + x[:, :, :-1]
+    return x / 256
+
+
+def leads(scores: Tensor) -> Tensor:
+    """Subtracts the mean of the two highest channels, so that only the highest stays positive."""
+    best = ops.max(scores, axis=-1, keepdims=True)
+    is_best = ops.cast(ops.equal(scores, best), scores.dtype)
+    second = ops.max(scores - 1e4 * is_best, axis=-1, keepdims=True)
+    return scores - (best + ops.maximum(second, ops.min(scores, axis=-1, keepdims=True))) / 2

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import keras
@@ -16,10 +17,12 @@ _CELLWISE = {
     *("Concatenate", "Dense", "Divide", "Dropout", "ELU", "Equal", "Identity", "LeakyReLU"),
     *("LayerNormalization", "LeakyRelu", "Max", "Maximum", "Mean", "Min", "Minimum", "Multiply"),
     *("Negative", "PReLU", "ReLU", "Relu", "Rescaling", "Sigmoid", "Sign", "Softmax", "Square"),
-    *("SpatialDropout2D", "Subtract", "Sum", "Tanh", "TrueDivide"),
+    *("Rsqrt", "SpatialDropout2D", "Subtract", "Sum", "Tanh", "TrueDivide"),
 }
 _CHANNEL_AXES = (-1, 3, [-1], [3], (-1,), (3,))
 _WHOLE_AXIS = slice(None)
+# Only the half of an enlarged cell that is nearer to a neighbour needs that neighbour.
+_INTERPOLATION_MARGINS = {"nearest": Fraction(0), "bilinear": Fraction(1, 2)}
 
 
 class _UnboundedError(Exception):
@@ -33,7 +36,7 @@ class Footprint:
     An output cell is `zoom` times as wide as an input cell.
     """
 
-    margin: int = 0
+    margin: int | Fraction = 0
     zoom: Fraction = Fraction(1)
 
 
@@ -51,13 +54,14 @@ def receptive_radius(generator: keras.Model, stride: int) -> int | None:
     None means that a pixel may depend on the whole image, or that we cannot tell.
     """
 
-    def follow(operation: keras.Operation, *args: Any, **kwargs: Any) -> _Map:
+    def follow(axis: int, operation: keras.Operation, *args: Any, **kwargs: Any) -> _Map:
         if is_functional(operation) and not kwargs.get("training"):
-            return walk(operation, args[0], follow)
+            return walk(operation, args[0], partial(follow, axis))
         maps = [x for x in keras.tree.flatten((args, kwargs)) if isinstance(x, _Map)]
-        footprint = footprint_of(operation, *args, **kwargs)
-        if footprint is None or len({x.cell for x in maps}) != 1:
+        footprints = footprints_of(operation, *args, **kwargs)
+        if footprints is None or len({x.cell for x in maps}) != 1:
             raise _UnboundedError
+        footprint = footprints[axis]
         before, after = maps[0].cell, maps[0].cell * footprint.zoom
         if stride % after:
             raise _UnboundedError
@@ -67,15 +71,16 @@ def receptive_radius(generator: keras.Model, stride: int) -> int | None:
     if not is_functional(generator) or generator.inputs[0].shape[1:3] != (None, None):
         return None
     try:
-        return math.ceil(
-            walk(generator, [_Map(Fraction(1)), _Map(Fraction(stride))], follow).radius
-        )
+        inputs = [_Map(Fraction(1)), _Map(Fraction(stride))]
+        return math.ceil(max(walk(generator, inputs, partial(follow, x)).radius for x in (0, 1)))
     except _UnboundedError:
         return None
 
 
-def footprint_of(operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Footprint | None:
-    """Returns a call's footprint, or None if it may mix images or treat positions unequally."""
+def footprints_of(
+    operation: keras.Operation, /, *args: Any, **kwargs: Any
+) -> list[Footprint] | None:
+    """A call's footprint along each axis, or None if it may mix images or tell positions apart."""
     if (
         not is_built_in(operation)
         or kwargs.get("training")
@@ -85,16 +90,24 @@ def footprint_of(operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Fo
     ):
         return None
     match type(operation).__name__:
+        case "Conv2D" | "DepthwiseConv2D" | "SeparableConv2D" | "Conv2DTranspose":
+            axes = zip(
+                operation.kernel_size, operation.dilation_rate, operation.strides, strict=True
+            )
+            return [_sliding(operation, (size - 1) * gap + 1, step) for size, gap, step in axes]
+        case "AveragePooling2D" | "MaxPooling2D":
+            return list(map(partial(_sliding, operation), operation.pool_size, operation.strides))
+        case "UpSampling2D" if operation.interpolation in _INTERPOLATION_MARGINS:
+            margin = _INTERPOLATION_MARGINS[operation.interpolation]
+            return [Footprint(margin, Fraction(1, factor)) for factor in operation.size]
+    footprint = _square_footprint(operation, *args)
+    return None if footprint is None else [footprint] * 2
+
+
+def _square_footprint(operation: keras.Operation, *args: Any) -> Footprint | None:
+    match type(operation).__name__:
         case name if name in _CELLWISE:
             return Footprint()
-        case "Conv2D" | "DepthwiseConv2D" | "SeparableConv2D" | "Conv2DTranspose":
-            spans = zip(operation.kernel_size, operation.dilation_rate, strict=True)
-            return _sliding(operation, max((size - 1) * gap + 1 for size, gap in spans))
-        case "AveragePooling2D" | "MaxPooling2D":
-            return _sliding(operation, max(operation.pool_size))
-        case "UpSampling2D" if operation.size[0] == operation.size[1]:
-            margin = {"nearest": 0, "bilinear": 1}.get(operation.interpolation)
-            return None if margin is None else Footprint(margin, Fraction(1, operation.size[0]))
         case "SpaceToDepth":
             return Footprint(0, Fraction(operation.block_size))
         case "DepthToSpace":
@@ -118,10 +131,7 @@ def is_trim(part: Any) -> bool:
     return is_plain and (part.start or 0) >= 0 and (part.stop is None or part.stop < 0)
 
 
-def _sliding(layer: keras.Layer, span: int) -> Footprint | None:
-    stride, across = layer.strides
-    if stride != across:
-        return None
+def _sliding(layer: keras.Layer, span: int, stride: int) -> Footprint:
     if isinstance(layer, keras.layers.Conv2DTranspose):
         return Footprint(math.ceil(span / stride), Fraction(1, stride))
     overhang = max(span - stride, 0)

@@ -29,6 +29,15 @@ def calibrated(options: Options) -> Objective:
     else:
         terms["constraint"] = partial(regularisers.constraint, loss="l1", reduction="mean")
     weights = options.weights("calibrated")
+    optional = {
+        "variogram": regularisers.variogram_crps,
+        "known_contrast": regularisers.known_contrast,
+    }
+    terms |= {
+        name: partial(term, facies=options.facies)
+        for name, term in optional.items()
+        if weights[name]
+    }
     return Objective(
         game=RELATIVISTIC,
         regularisers=tuple(Regulariser(name, weights[name], terms[name]) for name in terms),

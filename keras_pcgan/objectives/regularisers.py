@@ -7,6 +7,7 @@ batch, and y. Each returns one value for each example, [B].
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 from keras import ops
 
 from keras_pcgan.backend import Tensor
@@ -19,6 +20,11 @@ _SHARPNESS = 8.0
 _MARGIN_SLOPE = 24.0
 # The reward for disagreement has its full weight where this share of the cells is known.
 _DENSE = 0.04
+_LAGS = (1, 2, 4, 8, 16, 32)
+# A variogram is taken on every third line. An even step would miss half of a chequerboard's lines.
+_LINE_STEP = 3
+# This is added to a variogram, of facies or of other images, so that a flat image has a logarithm.
+_VARIOGRAM_FLOORS = {True: 1e-2, False: 1e-4}
 
 # These are the negative log-likelihoods of an error, under Gaussian (Eq. 11) and Laplace noise.
 CONSTRAINT_LOSSES = {"l2": ops.square, "l1": ops.abs}
@@ -78,9 +84,34 @@ def texture_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return crps(samples, x, y) + crps(_roughness(samples), _roughness(x), y)
 
 
+def known_contrast(samples: Tensor, x: Tensor, y: Tensor, *, facies: bool = False) -> Tensor:
+    """The CRPS of how far each known cell stands out from its four neighbours.
+
+    Known cells are too few to matter to the other losses, which would leave them as pits or specks.
+    """
+    drawn, real = (_contrast(_soft_sign(each) if facies else each) for each in (samples, x))
+    errors = ops.abs(drawn - real) - ops.abs(drawn - ops.roll(drawn, 1, axis=0)) / 2
+    # Only cells beside an unknown one count, so that the seam of a known area is not outnumbered.
+    return mean_over_known(errors, _contrast(known(y)) * _shifted(y, (1, 1), 2))
+
+
+def _contrast(images: Tensor) -> Tensor:
+    """How far each cell, but those at the edges, is from the mean of its four neighbours."""
+    around = sum(_shifted(images, start, 2) for start in ((0, 1), (1, 0), (1, 2), (2, 1)))
+    return ops.abs(_shifted(images, (1, 1), 2) - around / 4)
+
+
 def _roughness(images: Tensor) -> Tensor:
-    corner = images[..., :-1, :-1, :]
-    return ops.abs(images[..., 1:, :-1, :] - corner) + ops.abs(images[..., :-1, 1:, :] - corner)
+    corner, below, beside = (_shifted(images, start, 1) for start in ((0, 0), (1, 0), (0, 1)))
+    return ops.abs(below - corner) + ops.abs(beside - corner)
+
+
+def _shifted(images: Tensor, start: tuple[int, int], trim: int) -> Tensor:
+    """The window at `start` that is `trim` cells shorter than the images along both axes."""
+    # Indexing would do the same, but TensorFlow differentiates it ten times more slowly.
+    *batch, height, width, channels = ops.shape(images)
+    sizes = [*batch, height - trim, width - trim, channels]
+    return ops.slice(images, [0] * len(batch) + [*start, 0], sizes)
 
 
 def facies_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -97,7 +128,10 @@ def dense_agreement(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     Among dense wells, only about a cell of each boundary is uncertain. That is too small a part of
     the CRPS for a short run to learn from, so samples would agree more than they should.
     """
-    density = ops.minimum(ops.mean(known(y), axis=IMAGE_AXES) / _DENSE, 1.0)
+    # A well has at least two unknown neighbours. The cells of a solid known area do not count.
+    mask = known(y[..., :1])
+    wells = ops.where(_contrast(ops.pad(mask, [[0, 0], [1, 1], [1, 1], [0, 0]])) > 0.4, mask, 0.0)
+    density = ops.minimum(ops.mean(wells, axis=IMAGE_AXES) / _DENSE, 1.0)
     return -_per_cell(y) * density * _disagreement(_soft_sign(samples))
 
 
@@ -116,3 +150,41 @@ def _soft_sign(fields: Tensor) -> Tensor:
 def _per_cell(y: Tensor) -> float:
     """A factor that undoes the mean over channels, as a wrong facies always changes just two."""
     return max(1.0, y.shape[-1] / 2)
+
+
+def variogram_crps(samples: Tensor, x: Tensor, y: Tensor, *, facies: bool = False) -> Tensor:
+    """The CRPS of each image's log variogram, which keeps the nugget and the sizes of bodies."""
+
+    def logs(images: Tensor, axis: int) -> Tensor:
+        lines = _lines(images, axis)
+        if facies:  # The value is that of the hard facies, and the gradient that of softened ones.
+            soft = _soft_sign(lines)
+            lines = soft + ops.stop_gradient(ops.sign(lines) - soft)
+        variogram = _variogram(lines, known(_lines(x[None, ..., :1], axis)))
+        return ops.log(variogram + _VARIOGRAM_FLOORS[facies])[..., None]
+
+    return sum(crps(logs(samples, axis), logs(x[None], axis), y) for axis in (2, 3)) / 2
+
+
+def _lines(images: Tensor, axis: int) -> Tensor:
+    """Takes some of the lines along an axis of images [P, B, H, W, C], as [P, B, C, length, n]."""
+    across = 5 - axis
+    some = ops.take(images, ops.arange(0, ops.shape(images)[across], _LINE_STEP), axis=across)
+    return ops.transpose(some, (0, 1, 4, axis, across))
+
+
+def _variogram(lines: Tensor, present: Tensor) -> Tensor:
+    """The mean squared difference of `present` cells that are `_LAGS` apart, as [P, B, C, lags].
+
+    It expands (a − b)² into matrix products, which give all the lags at once. Gaps must be 0.
+    """
+    place = ops.arange(ops.shape(lines)[-2])
+    apart = ops.reshape(ops.abs(place[:, None] - place), (-1, 1))
+    at_lag = ops.cast(ops.equal(apart, np.array(_LAGS, np.int32)), "float32")
+
+    def sums(first: Tensor, second: Tensor) -> Tensor:
+        products = ops.reshape(first @ ops.swapaxes(second, -1, -2), (-1, ops.shape(at_lag)[0]))
+        return ops.reshape(products @ at_lag, (*ops.shape(first)[:3], len(_LAGS)))
+
+    squares = sums(ops.square(lines), present) - sums(lines, lines)
+    return ops.maximum(2 * squares, 0.0) / ops.maximum(sums(present, present), 1.0)

@@ -72,7 +72,7 @@ class SampleSet:
             return 0, 255
         stacks: list[Stack] = [x for x in (self.samples, self.training) if x is not None]
         values = np.concatenate([np.ravel(first_thinned(stack, 16, 128)) for stack in stacks])
-        low, high = np.percentile(values, (0.5, 99.5))
+        low, high = np.nanpercentile(values, (0.5, 99.5))
         return widened(float(low), float(high))
 
     @cached_property

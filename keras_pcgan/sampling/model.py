@@ -151,6 +151,18 @@ class Model:
                 f"{height * width:,}."
             )
 
+    def with_codec(self, codec: Codec) -> "Model":
+        """Returns a model that shares this one's generator, and converts values by `codec`."""
+        if codec == self.codec:
+            return self
+        return Model(
+            self.generator,
+            codec,
+            z_stride=self.latent.stride,
+            measurement=self.measurement,
+            provenance=self.provenance,
+        )
+
     def describe(self) -> dict[str, Any]:
         """Returns what `pcgan.json` holds."""
         return {
@@ -171,6 +183,10 @@ class Model:
         return Batcher(self.sampler)
 
 
+def stored_codec(description: dict[str, Any]) -> Codec:
+    return rebuild(CODECS, description["codec"], "codec", key="kind")
+
+
 def read_model(file: Path) -> Model:
     generator, description = archive.read(file)
     with reading_fields(f"{archive.DESCRIPTION} in {file}"):
@@ -178,7 +194,7 @@ def read_model(file: Path) -> Model:
         latent = validated(StoredLatent, description["z"], "z")
         loaded = Model(
             generator,
-            rebuild(CODECS, description["codec"], "codec", key="kind"),
+            stored_codec(description),
             z_law=latent.law,
             z_stride=latent.stride,
             measurement=rebuild(MEASUREMENTS, description["measurement"], "measurement"),

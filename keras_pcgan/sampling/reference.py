@@ -33,7 +33,9 @@ def read_as_in_training(model: Model, request: Request) -> Request:
     if is_collection(request.data):
         return replace(request, image_size=size[0] if size and size[0] == size[1] else None)
     # The cell size is part of an image's fingerprint.
-    return replace(request, cell_size=model.provenance.cell_size)  # type: ignore[arg-type]
+    factor, trained = model.provenance.downscale, model.provenance.cell_size
+    cell_size = (trained[0] / factor, trained[1] / factor) if trained else None
+    return replace(request, cell_size=cell_size, downscale=factor if factor > 1 else None)
 
 
 def kept_examples(model: Model) -> np.ndarray | None:
@@ -62,7 +64,7 @@ def check_like_training_data(model: Model, examples: np.ndarray, name: object) -
         raise InputError(
             f"{name} is not like this model's training data. Expected {domain.channels} "
             f"channel(s) and {domain.describe()}, got {examples.shape[-1]} with values from "
-            f"{examples.min():g} to {examples.max():g}."
+            f"{np.nanmin(examples):g} to {np.nanmax(examples):g}."
         )
 
 

@@ -7,6 +7,13 @@ Format 2 has these changes from format 1:
 - A run's settings hold every choice of its preset, and it lists the settings that flags gave.
 - The models that a run may still choose are named "candidates" in place of "contenders".
 - A model's provenance has the training image's origin, axes and range of brightness.
+
+Format 3 has these changes from format 2:
+
+- A run has the settings in `_BEFORE_FORMAT_3`, and the calibrated objective has two more losses.
+- A run lists each loss weight that a flag gave.
+- A model's knots may repeat. Its fields `steps`, `downscale` and `any_mask` are `added_later`.
+- A run's copy of its training image may have gaps.
 """
 
 from dataclasses import asdict
@@ -16,6 +23,14 @@ from typing import Any
 from keras_pcgan.config import resolve
 
 Fields = dict[str, Any]
+
+# With these settings, a run trains as it did before they existed.
+_BEFORE_FORMAT_3 = {
+    **dict.fromkeys(["any_mask", "even_coverage", "match_histogram"], False),
+    **dict.fromkeys(["strides", "depth"]),
+}
+_CALIBRATED_IN_FORMAT_1 = {"proper_score": 12.0, "dense_agreement": 1.5, "gradient_penalty": 0.001}
+_LOSSES_OF_FORMAT_3 = {"variogram": 0.0, "known_contrast": 0.0}
 
 
 def upgraded_description(description: Fields) -> Fields:
@@ -31,14 +46,25 @@ def upgraded_description(description: Fields) -> Fields:
 
 
 def upgraded_config(config: Fields) -> Fields:
-    """Upgrades a run's `config.json`. Four of format 1's settings imply all those that it lacks."""
-    if config["format_version"] > 1:
+    """Upgrades a run's `config.json`."""
+    if config["format_version"] > 2:
         return config
+    config = _with_implied_settings(config) if config["format_version"] == 1 else config
+    settings = config["settings"] | _BEFORE_FORMAT_3
+    if settings["objective"] == "calibrated":
+        settings["loss_weights"] = settings["loss_weights"] | _LOSSES_OF_FORMAT_3
+    return config | {"settings": settings}
+
+
+def _with_implied_settings(config: Fields) -> Fields:
+    """Four of format 1's settings imply all those that it lacks."""
     stored = config["settings"]
     names = ("preset", "objective", "dataset", "measurement")
     implied = resolve({name: stored[name] for name in names})
     added = {name: value for name, value in asdict(implied).items() if value is not None}
     settings = added | stored | {"preset": implied.preset, "codec": stored["kind"]}
+    if stored["objective"] == "calibrated":
+        settings["loss_weights"] = _CALIBRATED_IN_FORMAT_1
     return config | {"settings": settings, "given": ()}
 
 

@@ -45,7 +45,7 @@ class Batches:
 
     def train_on(self, batch: Batch) -> dict[str, Tensor]:
         """Takes one step. This is the function that is compiled."""
-        draw, seed = self.gan.measurement.draw, self.gan.seed
+        draw, seed = self.gan.measured, self.gan.seed
         maps = [draw(x, noise.keys_of(seed, indices)) for x, indices in batch.map_sources]
         return self.gan.step(batch.x, maps)
 

@@ -1,19 +1,19 @@
 """Building the codec, the networks and the splits that a run's settings describe."""
 
-import inspect
+import math
 from collections.abc import Callable, Collection
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import keras
 from keras import ops
 
 from keras_pcgan import backend, presets
 from keras_pcgan.backend.keras_internals import moving_averages
 from keras_pcgan.base.saving import describe, rebuild
 from keras_pcgan.codecs import CODECS, Codec
-from keras_pcgan.config import Config, Request
+from keras_pcgan.config import Budget, Config, Request
 from keras_pcgan.data.datasets import open_source
 from keras_pcgan.data.images import Splits
 from keras_pcgan.data.sources import Source
@@ -23,12 +23,13 @@ from keras_pcgan.grid import Grid
 from keras_pcgan.measurements import MEASUREMENTS
 from keras_pcgan.model.description import Provenance
 from keras_pcgan.networks import DISCRIMINATORS, GENERATORS
-from keras_pcgan.objectives import OBJECTIVES, Objective, Options
+from keras_pcgan.objectives import OBJECTIVES, Objective
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.storage.files import parse_json, to_json
-from keras_pcgan.training.graphs import graph_of, network_from
+from keras_pcgan.training.graphs import graph_of
+from keras_pcgan.training.histogram import HistogramMatcher
+from keras_pcgan.training.networks import build_networks, fitted_to_data, is_smooth, objective_of
 from keras_pcgan.training.optimizers import OPTIMIZERS
-from keras_pcgan.training.precision import computing_in, precision
 from keras_pcgan.training.selection_rules import RULES
 
 # Each of these settings names a row of the table beside it.
@@ -66,12 +67,17 @@ class Experiment:
         action = "Training the" if config.start_from is None else "Fine-tuning the"
         return [
             " ".join([*self.source.notes, *self.splits.notes]),
+            *self.source.advice(),
             f"{action} {config.start_from or config.generator} generator "
             f"({generator.count_params():,} weights, {generator.compute_dtype}) with the "
             f"{config.objective} objective "
             + (f"on {cluster.replicas} devices " if cluster.replicas > 1 else "")
             + (f"in {folder}." if cluster.is_chief else "for the first worker."),
         ]
+
+    def usual_budget(self) -> Budget:
+        has_detail = bool(self.config.strides) and not is_smooth(self.config, self.model.codec)
+        return self.source.budget(self.config, has_detail)
 
     def networks(self) -> dict[str, Any]:
         """What a run stores so that `build` can make the same networks and codec again."""
@@ -90,8 +96,17 @@ class Experiment:
             target.assign(ops.convert_to_numpy(source))
 
     def save_model(self, path: Path, step: int) -> None:
-        self.model.provenance = replace(self.model.provenance, step=step)
-        self.model.save(path)
+        """Saves the averaged weights. `model` keeps the codec that the run trains with."""
+        model = self.model
+        model.provenance = replace(model.provenance, step=step)
+        if self.config.match_histogram:
+            model = model.with_codec(self._matcher.matched_codec(step))
+        model.save(path)
+
+    @cached_property
+    def _matcher(self) -> HistogramMatcher:
+        step_cells = self.config.batch_size * math.prod(self.splits.train.shape)
+        return HistogramMatcher(self.model, self.source.examples(), step_cells)
 
 
 def settled(config: Config, kind: str | None) -> Config:
@@ -102,7 +117,7 @@ def settled(config: Config, kind: str | None) -> Config:
     for setting, table in _TABLES.items():
         if (name := getattr(config, setting)) is not None:
             look_up(table, name, setting)
-    objective = _objective(config, kind)
+    objective = objective_of(config, kind)
     usual = {**_usual_protocol(objective), "game_weight": objective.game_weight, "codec": kind}
     config = replace(
         config,
@@ -134,25 +149,27 @@ def build(
     settled(config, None)  # This refuses mistyped names before any data is downloaded.
     source = source or open_source(request)
     config = settled(replace(config, z_law=start.latent.law) if start else config, source.kind)
+    fitted_codec = _codec(config, source)
+    config = fitted_to_data(config, chosen, source, fitted_codec, cluster.replicas)
     # Only the chief (the first worker) can see the run folder, so it tells the others its content.
     text = cluster.text_from_chief(to_json(read_run() if cluster.is_chief else {}))
     run, stored = parse_json(text.encode(), "The run"), {}
     chosen = tuple(sorted({*chosen, *run.get("given", ())}))
     if run.get("data_fingerprint") == source.fingerprint:
         with reading_fields("The run's config.json"):
-            resumed = settled(config.continuing(run["settings"], chosen), source.kind)
+            resumed = settled(config.preferring(run["settings"], chosen), source.kind)
         if not resumed.differences(run["settings"]):  # Otherwise the run folder will refuse it.
             config, stored = resumed, run["networks"]
     if config.start_from and not (start or stored):
         raise InputError(f"This run starts from {config.start_from}. Repeat its --start_from.")
     _check_shares(config, cluster.replicas)
 
-    codec = rebuild(CODECS, stored["codec"], "codec") if stored else _codec(config, source)
+    codec = rebuild(CODECS, stored["codec"], "codec") if stored else fitted_codec
     splits = source.split(codec.encode, config)
     if start and not stored:
         _check_start(start, codec)
     graphs = stored or {"generator": start and graph_of(start.generator)}
-    gan, generator = _networks(config, codec, splits.train.shape, cluster, graphs)
+    gan, generator = build_networks(config, source, codec, splits.train.shape, cluster, graphs)
     if start and not stored:
         gan.generator.set_weights(start.generator.get_weights())
     grid = source.place or Grid(splits.train.shape[::-1])
@@ -167,6 +184,7 @@ def build(
         origin=grid.stated_origin,
         axes=grid.axes,
         picture_range=source.picture_range,
+        downscale=request.downscale or 1,
     )
     model = Model(
         generator,
@@ -177,52 +195,6 @@ def build(
         provenance=provenance,
     )
     return Experiment(config, chosen, request, source, splits, cluster, gan, model)
-
-
-def _networks(
-    config: Config, codec: Codec, shape: tuple[int, int], cluster: backend.Cluster, graphs: dict
-) -> tuple[PCGAN, keras.Model]:
-    """Returns the compiled GAN, and a float32 generator of the same form."""
-    objective = _objective(config, codec.kind)
-    packed = (*shape, objective.images_judged(config.pack) * codec.channels)
-    builders = {
-        "generator": lambda: _generator(config, codec, shape),
-        "discriminator": lambda: DISCRIMINATORS[config.discriminator](
-            packed, objective.conditional, config.width
-        ),
-    }
-
-    def network(name: str, dtype: str) -> keras.Model:
-        with computing_in(dtype):
-            return network_from(graphs[name], dtype) if graphs.get(name) else builders[name]()
-
-    offered = {
-        "density": config.density,
-        "varied": config.varied_layouts,
-        "random": config.random_boxes,
-        "acceleration": config.acceleration,
-        "facies": bool(codec.domain.codes),
-    }
-    measurement = _call_with(MEASUREMENTS[config.measurement], offered)
-    keras.utils.set_random_seed(config.seed)
-    with cluster.scope():
-        generator, discriminator = (network(name, precision()) for name in builders)
-        _check_size(generator, shape, config)
-        parts = {"generator": generator, "discriminator": discriminator, "measurement": measurement}
-        gan = _call_with(PCGAN, asdict(config) | parts)
-        OPTIMIZERS[config.optimizer].compile(gan)
-    return gan, network("generator", "float32")
-
-
-def _call_with(function: Callable[..., Any], offered: dict[str, Any], *arguments: Any) -> Any:
-    """Calls `function` with those of the `offered` keyword arguments that it has parameters for."""
-    names = inspect.signature(function)
-    return function(*arguments, **{k: v for k, v in offered.items() if k in names.parameters})
-
-
-def _objective(config: Config, kind: str | None) -> Objective:
-    options = _call_with(Options, asdict(config) | {"facies": kind == "facies"})
-    return OBJECTIVES[config.objective](options)
 
 
 def _usual_protocol(objective: Objective) -> presets.Settings:
@@ -240,30 +212,6 @@ def _codec(config: Config, source: Source) -> Codec:
             "Choose another codec, or pass --kind."
         )
     return row.for_source(source, config)
-
-
-def _generator(config: Config, codec: Codec, shape: tuple[int, int]) -> keras.Model:
-    row = GENERATORS[config.generator]
-    parameters = dict(list(inspect.signature(row).parameters.items())[2:])
-    for name in config.generator_options:
-        look_up(parameters, name, f"option of the {config.generator} generator:")
-    # Unless one of the codec's options tells it otherwise, a generator draws values in [-1, 1].
-    if codec.image_type != Codec.image_type and not parameters.keys() & codec.generator_options:
-        raise InputError(
-            f"The generator {config.generator} draws {Codec.image_type}, and not "
-            f"{codec.image_type}. Use --generator rcgan."
-        )
-    options = {"side": shape[0], **codec.generator_options, **config.generator_options}
-    return _call_with(row, options, codec.channels, config.width)
-
-
-def _check_size(generator: keras.Model, shape: tuple[int, int], config: Config) -> None:
-    height, width = generator.inputs[0].shape[1:3]
-    if height and (height, width) != shape:
-        raise InputError(
-            f"The generator {config.start_from or config.generator} draws only {width} × {height} "
-            f"pixels, and these images have {shape[1]} × {shape[0]}. Choose another."
-        )
 
 
 def _check_start(start: Model, codec: Codec) -> None:

@@ -15,9 +15,12 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_pcgan.base.saving import describe
+from keras_pcgan.codecs import CODECS
 from keras_pcgan.errors import InputError, reading_fields
 from keras_pcgan.model.archive import read_description
 from keras_pcgan.model.locate import CONFIG_FILE, EXAMPLES_FILE, GENERATOR_FILE, HISTORY_FILE
+from keras_pcgan.sampling.model import stored_codec
 from keras_pcgan.storage.files import (
     clear_staging,
     read_json,
@@ -70,12 +73,18 @@ class RunFolder:
         self._refuse_foreign_folder()
         if not (config := self.path / CONFIG_FILE).exists():
             return {}
-        networks = self.path / _NETWORKS
-        has_networks = networks.exists() and self._checkpoints.exist()
         with reading_fields(config):
             stored = upgraded_config(read_json(config))
             fields = {name: stored[name] for name in ("settings", "given", "data_fingerprint")}
-        return fields | {"networks": read_sealed(networks) if has_networks else {}}
+        return fields | {"networks": self._networks() if self._checkpoints.exist() else {}}
+
+    def _networks(self) -> dict[str, Any]:
+        if (self.path / _NETWORKS).exists():
+            return read_sealed(self.path / _NETWORKS)
+        # Format 1 kept its codec only in its models. Fitting it again could give another.
+        with suppress(FileNotFoundError, InputError):
+            return {"codec": describe(CODECS, stored_codec(read_description(self.generator)))}
+        return {}
 
     @contextmanager
     def claim(self, experiment: Experiment) -> Iterator[None]:

@@ -11,7 +11,8 @@ import numpy as np
 from keras_pcgan import terminal
 from keras_pcgan.config import Budget
 from keras_pcgan.errors import DivergenceError
-from keras_pcgan.sampling.model import Model
+from keras_pcgan.model.archive import read_description
+from keras_pcgan.sampling.model import Model, stored_codec
 from keras_pcgan.storage.files import atomic_path
 from keras_pcgan.terminal import deferred_stops, say
 from keras_pcgan.training.experiment import Experiment
@@ -45,6 +46,7 @@ def train(experiment: Experiment, budget: Budget, run: RunFolder) -> Model:
     if stops:
         raise stops[0]
     model.generator.load_weights(run.generator)
+    model = model.with_codec(stored_codec(read_description(run.generator)))
     model.provenance = replace(model.provenance, step=trainer.progress.candidates[0])
     model.file = run.generator.absolute()
     return model

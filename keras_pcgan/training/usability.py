@@ -8,6 +8,7 @@ from keras_pcgan.codecs import Codec
 from keras_pcgan.data.images import Images
 from keras_pcgan.evaluation.cases import Cases
 from keras_pcgan.evaluation.tallies import Sums
+from keras_pcgan.gaps import present_cells, with_gaps
 
 _LAGS = (1, 2, 4, 8)
 _TRAINING_CASES = 64
@@ -30,7 +31,9 @@ class Usability(Sums):
     def __init__(self, codec: Codec, put_back: bool, training: Images) -> None:
         super().__init__(codec, put_back)
         count = min(len(training), _TRAINING_CASES, math.ceil(2**20 / math.prod(training.shape)))
-        self._training = _differences(codec.view(training.take(np.arange(count)))) / count
+        patches = training.take(np.arange(count))
+        viewed = with_gaps(codec.view(np.nan_to_num(patches)), present_cells(patches))
+        self._training = _differences(viewed) / count
         self._generated, self._real = np.zeros((2, len(self._training)))
 
     def add(self, cases: Cases) -> None:
@@ -55,7 +58,7 @@ class Usability(Sums):
 def _differences(images: np.ndarray) -> np.ndarray:
     """For each axis and lag, the mean absolute difference in an image, summed over the images."""
     along = (images.swapaxes(0, axis) for axis in (1, 2))
-    means = [np.abs(x[lag:] - x[:-lag]).mean() for x in along for lag in _LAGS if lag < len(x)]
+    means = [np.nanmean(np.abs(x[lag:] - x[:-lag])) for x in along for lag in _LAGS if lag < len(x)]
     return len(images) * (np.array(means, float) + _NEGLIGIBLE)
 
 

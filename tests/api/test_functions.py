@@ -1,6 +1,7 @@
 """Each command is a function, which takes arrays as well as paths."""
 
 import json
+import re
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -146,13 +147,18 @@ def test_a_dry_run_prints_the_preset_under_the_flags_and_writes_nothing(capsys):
         dataset="cifar10", preset="compact", loss_weights={"proper_score": 3}, dry_run=True
     )
     rows = dict(line.split(maxsplit=1) for line in capsys.readouterr().out.splitlines())
-    assert (rows["preset"], rows["generator"], rows["lambda"]) == ("compact_small", "rcgan", "32.0")
+    assert (rows["preset"], rows["generator"], rows["lambda"]) == (
+        "compact_small",
+        "multiscale",
+        "4.0",
+    )
     assert rows["keep"] == "proper_score" and "'proper_score': 3.0" in rows["loss_weights"]
     assert not list(Path().iterdir())
 
 
 def test_the_choices_of_a_preset_vary_one_by_one(train):
-    options = {"facies_distances": False, "maps_apart": True, "loss_weights": "proper_score=0"}
+    weights = "proper_score=0,variogram=0,known_contrast=0"
+    options = {"facies_distances": False, "maps_apart": True, "loss_weights": weights}
     trained = train(IMAGE, "run", keep="latest", **options)
     assert trained.codec.reach is None and trained.measurement.varied
     history = json.loads(Path("run/history.json").read_text())
@@ -190,6 +196,19 @@ def test_a_run_resumes_after_its_networks_and_its_preset_have_changed(train, mon
     monkeypatch.setitem(PRESETS, "compact", PRESETS["compact"] | {"learning_rate": 1.0})
     resumed = train(IMAGE, "run", max_steps=3, **options)
     np.testing.assert_equal(resumed.generator.get_weights(), expected)
+
+
+def test_an_image_with_gaps_trains_and_is_reported_and_evaluated(train, capsys):
+    image = np.float32(IMAGE)
+    image[5, 7], image[20:, :12] = np.nan, np.nan
+    model = train(image, "run", max_steps=2)
+    keras_pcgan.sample("run", grid=(40, 40), count=4, out_dir="out")
+    assert not re.search(
+        r"\bnan\b", re.sub('"data:[^"]*"', "", Path("out/report.html").read_text())
+    )
+    metrics = keras_pcgan.evaluate("run", count=8)
+    assert model.codec.codes == tuple(np.unique(IMAGE)) and 0 < metrics["baseline_brier"] < 0.5
+    assert "They are left out" in capsys.readouterr().out
 
 
 def test_progress_shows_in_a_notebook_but_not_in_a_log(model, monkeypatch, capsys):

@@ -61,12 +61,51 @@ def test_patches_of_different_splits_share_no_cell(short, long, turned, preset):
 
 
 def test_patch_sizes_fit_the_image():
-    assert plan_regions(512, 512, 160).held_out_patch == (160, 160)
-    assert plan_regions(250, 250, 96).patch == (96, 96)
-    assert plan_regions(100, 100, 160).patch == (64, 48)
-    assert plan_regions(40, 1000, 96).patch == (16, 96)
+    def regions(height, width, size):
+        return plan_regions(np.ones((height, width), bool), size)
+
+    assert regions(512, 512, 160).held_out_patch == (160, 160)
+    assert regions(250, 250, 96).patch == (96, 96)
+    assert regions(100, 100, 160).patch == (64, 48)
+    assert regions(40, 1000, 96).patch == (16, 96)
     with pytest.raises(InputError, match="20 × 10"):
-        plan_regions(10, 20, 96)
+        regions(10, 20, 96)
+
+
+def splits_of(values, codes=None, **settings):
+    image = TrainingImage(np.float32(values)[..., None], "facies" if codes else "continuous", codes)
+    return image.split(np.float32, resolve({"mirror": False, **settings}))
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_every_cell_outside_the_strip_is_learnt_from_equally(has_gaps):
+    cells = np.arange(40 * 60.0).reshape(40, 60)
+    if has_gaps:
+        cells[np.hypot(*np.ogrid[-20:20, -30:30]) > 27] = np.nan
+    splits = splits_of(cells, image_size=16, augment=False)
+    patches = splits.train.take(np.arange(8000))
+    seen, counts = np.unique(patches[~np.isnan(patches)], return_counts=True)
+    assert counts.min() / counts.mean() > 0.8 and counts.max() / counts.mean() < 1.2
+    held_out = np.concatenate([x.take(np.arange(600)) for x in (splits.validation, splits.test)])
+    assert not np.isnan(held_out).any() and not np.isin(held_out, seen).any()
+    assert len(seen) > 0.55 * np.isfinite(cells).sum()
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_facies_at_one_edge_keeps_its_share_in_training(turns):
+    image = np.indices((100, 100)).sum(axis=0) // 7 % 2
+    image[:, 90:] = 2
+    patches = splits_of(np.rot90(image, turns), (0.0, 1.0, 2.0), augment=False).train
+    cells = patches.take(np.arange(1000))
+    assert np.mean(cells[~np.isnan(cells)] == 2) == pytest.approx(0.1, abs=0.01)
+
+
+def test_stretching_neither_widens_nor_fills_a_gap():
+    field = np.ones((64, 64, 1), np.float32)
+    field[30:40, 30:40] = np.nan
+    cut = Augmentation(stretch=1e-3, smooth=True).cut
+    gaps = [np.isnan(cut(field, (60, 60), np.random.default_rng(seed))).sum() for seed in range(9)]
+    assert gaps == [100] * 9
 
 
 @pytest.mark.parametrize("smooth", [False, True])

@@ -143,7 +143,7 @@ def test_an_empty_margin_is_cropped_and_reported():
     [
         (np.full((4, 4), 7), None, "7 everywhere"),
         (np.full((4, 4), np.nan), None, "Every cell"),
-        ([[0, 1], [np.nan, 1]], None, "row 1, col 0"),
+        ([[0, 1], [np.nan, 1]], None, "1 of 4 cells are missing.*too few"),
         ([[0, 2**24 + 1]], None, "float32"),
         ([[0.1, 0.1 + 1e-12]], None, "float32"),
         (ROWS / 7, "facies", "2 to 32 distinct"),

@@ -14,7 +14,7 @@ from keras_pcgan import Model, export
 from keras_pcgan.codecs import Scale
 from keras_pcgan.networks import GENERATORS
 
-PAPER_GENERATORS = [name for name in GENERATORS if name not in ("compact", "rcgan")]
+PAPER_GENERATORS = [name for name in GENERATORS if name not in ("compact", "multiscale", "rcgan")]
 POSTERIOR_SAMPLERS = {"box": lambda: tiny.inpainter(random=True), "mri": tiny.mri_model}
 
 

@@ -103,12 +103,12 @@ def test_bad_requests_name_the_cause(kind, observed, options, message):
 @pytest.mark.parametrize(
     ("y", "z", "message"),
     [
-        (np.full((1, 32, 32, 3), 200), np.zeros((1, 2, 2, 96)), "0-255"),
-        (np.zeros((32, 32, 3)), np.zeros((1, 2, 2, 96)), "y must have the shape"),
+        (np.full((1, 32, 32, 3), 200), np.zeros((1, 2, 2, 320)), "0-255"),
+        (np.zeros((32, 32, 3)), np.zeros((1, 2, 2, 320)), "y must have the shape"),
         (
             np.zeros((1, 32, 32, 3)),
-            np.zeros((1, 4, 4, 96)),
-            r"z must have the shape \[1, 2, 2, 96\]",
+            np.zeros((1, 4, 4, 320)),
+            r"z must have the shape \[1, 2, 2, 320\]",
         ),
     ],
 )
@@ -125,8 +125,8 @@ def test_files_that_are_not_whole_models_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"Model\(generator\).save"):
         keras_pcgan.load(path)
     with zipfile.ZipFile(path, "a") as archive:
-        archive.writestr("pcgan.json", json.dumps({"format_version": 3}))
-    with pytest.raises(InputError, match="format version 3"):
+        archive.writestr("pcgan.json", json.dumps({"format_version": 4}))
+    with pytest.raises(InputError, match="format version 4"):
         keras_pcgan.load(path)
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(InputError, match="as a whole"):

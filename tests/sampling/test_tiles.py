@@ -47,10 +47,10 @@ def test_tiles_of_compact_give_the_result_of_one_pass(kind, monkeypatch):
     rng = np.random.default_rng(0)  # Residual blocks start at zero, which would shorten the reach.
     weights = model.generator.get_weights()
     model.generator.set_weights([w + rng.normal(0, 0.1, w.shape) * ~w.any() for w in weights])
-    observed = tiny.observed(model.codec, (845, 870))
+    observed = tiny.observed(model.codec, (913, 930))
     whole = model.sample(observed)
     in_tiles = tiled(model, monkeypatch)
-    assert len(in_tiles.sampler.tiling.spans(845)) == 2
+    assert len(in_tiles.sampler.tiling.spans(913)) == 2
     assert np.mean(np.abs(in_tiles.sample(observed) - whole) > 1e-5) < 1e-5
 
 

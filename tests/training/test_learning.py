@@ -22,7 +22,7 @@ def test_a_short_run_predicts_unseen_channels_from_wells(tmp_path, capsys):
     assert "Not usable yet" in verdicts[0] and "Looks usable" in verdicts[-1]
 
     truths = np.stack(np.split(image[1000:1064, :1024], 16, axis=1)).astype(np.float32)
-    new = GENERATORS["compact"](1, 0.5, smooth=True)
+    new = GENERATORS["multiscale"](1, 0.5, smooth=True)
     untrained = keras_pcgan.Model(new, trained.codec, z_law="normal")
     ignoring_wells = truths.mean() * (1 - truths.mean())
     assert brier_score(trained, truths) < 0.7 * ignoring_wells

@@ -17,16 +17,19 @@ def test_budgets_become_steps():
     ("given", "expected"),
     [
         ({"dataset": "cifar10"}, ("paper_cifar10", "unet_res_cifar", "adam", 8, 1)),
-        ({"dataset": "cifar10", "preset": "compact"}, ("compact_small", "rcgan", "muon", 16, 32)),
+        (
+            {"dataset": "cifar10", "preset": "compact"},
+            ("compact_small", "multiscale", "muon", 32, 4),
+        ),
         ({"dataset": "cifar10", "measurement": "box"}, ("rcgan", "rcgan", "muon", 16, None)),
         (
             {"measurement": "mri", "objective": "adler"},
             ("rcgan_mri", "rcgan", "muon_fast_critic", 4, None),
         ),
-        ({"batch_size": 2}, ("compact", "compact", "muon", 2, 4)),
+        ({"batch_size": 2}, ("compact", "multiscale", "muon", 2, 4)),
         (
             {"preset": "compact_small", "objective": "cgan"},
-            ("compact_small", "rcgan", "muon", 16, None),
+            ("compact_small", "multiscale", "muon", 32, None),
         ),
     ],
 )

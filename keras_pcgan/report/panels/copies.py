@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from keras_pcgan.gaps import filled, present_cells
 from keras_pcgan.metrics.copying import CopyCheck, check_copying
 from keras_pcgan.metrics.windows import common_shape, spread_windows
 from keras_pcgan.report.charts import GENERATED, REAL, WIDE, chart_picture, new_chart
@@ -26,8 +27,10 @@ def copies_panel(sample_set: SampleSet, training: np.ndarray) -> Panel:
     searched = training[: SEARCHED_SIDE**2 // (shape[0] * shape[1]), : shape[0], : shape[1]]
     window = common_shape(SAMPLED_SIDE, sample_set.samples)
     samples = spread_windows(sample_set.samples, window, SAMPLED_WINDOWS)
-    made, real = (x if codes is None else facies_index(x, codes) for x in (samples, searched))
-    check = check_copying(made, real, sample_set.mirrors, sample_set.categorical)
+    present = present_cells(searched)
+    complete = filled(searched, present) if present.any() else np.zeros_like(searched)
+    made, real = (x if codes is None else facies_index(x, codes) for x in (samples, complete))
+    check = check_copying(made, real, sample_set.mirrors, sample_set.categorical, present)
     if check is None:
         text = f"The realisations or the {name} are too small or too plain to look for copies."
         return Panel(TITLE, text)

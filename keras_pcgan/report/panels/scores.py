@@ -26,10 +26,15 @@ LABELS = {
     "psnr_y": "PSNR of y",
     "ssim_y": "SSIM of y",
     "std": "Standard deviation",
+    "brier": "Brier score",
+    "baseline_brier": "Brier of the wells' proportions",
+    "mean_rmse": "RMSE of the mean",
+    "baseline_rmse": "RMSE of linear interpolation",
     "spread_db": "E₈/E₁ minus theory, dB",
 }
 _CONSTRAINTS = ("mse", "mse_per_image", "satisfied", "specks")
 _APPEARANCE = ("hog", "lbp", "lbp2", "connectivity", "diversity")
+_PREDICTION = ("brier", "baseline_brier", "mean_rmse", "baseline_rmse")
 _RCGAN_PAPER = ("cfid", "fid", "psnr", "ssim", "lpips", "dists", "seconds_for_4")
 _SPREAD = ("psnr_y", "ssim_y", "std", "spread_db")
 # E_P is the squared error of the mean of P samples. The rcGAN paper wants E₈/E₁ this near theory.
@@ -88,6 +93,11 @@ def scores_panel(metrics: Metrics) -> Panel:
             "in real images. Lower is better, except for Satisfied and Diversity."
         )
         sizes = f"Diversity comes from {repeated}"
+    if metrics.keys() & _PREDICTION:
+        text += (
+            " The last table scores the prediction of unknown cells by a large ensemble, with "
+            "known values put back. The model should have the lower error."
+        )
     return Panel(
         "Scores",
         text,
@@ -106,6 +116,8 @@ def _own_tables(metrics: Metrics) -> list[ReportTable]:
     if metrics["posterior"]:
         groups = {"the rcGAN paper's columns": _RCGAN_PAPER}
         groups |= {"the measurement y, and the spread": _SPREAD, "appearance": _APPEARANCE}
+    if metrics.keys() & _PREDICTION:
+        groups["unknown cells, against a classical baseline"] = _PREDICTION
     tables = []
     for title, names in groups.items():
         shown = [name for name in names if name in metrics]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from keras_pcgan.gaps import present_cells
 from keras_pcgan.metrics.lags import choose_lags, connectivity, label_bodies, variogram
 from keras_pcgan.metrics.maps import format_code
-from keras_pcgan.metrics.windows import common_shape, spread_windows
+from keras_pcgan.metrics.windows import common_shape, fullest_windows, spread_windows
 from keras_pcgan.report.charts import (
     BAND,
     GENERATED,
@@ -50,7 +51,8 @@ def statistics_panels(sample_set: SampleSet) -> list[Panel]:
     samples, training = sample_set.samples, sample_set.training
     shape = common_shape(LARGEST_SIDE, samples, samples if training is None else training)
     count = min(MOST_WINDOWS, CELLS // (shape[0] * shape[1]))
-    real = None if training is None else spread_windows(training, shape, count)
+    real = None if training is None else fullest_windows(training, shape, count)
+    shape = shape if real is None else real.shape[1:3]
     fields = Pair(spread_windows(samples, shape, count), real).apply(np.mean, -1)
 
     codes = sample_set.codes or ()
@@ -95,8 +97,9 @@ def _facies_charts(
 
 def _whole_training(sample_set: SampleSet, measure: Callable[..., np.ndarray]) -> np.ndarray | None:
     """Measures every cell of the training data, since windows fall mostly on its middle."""
-    training = sample_set.training
-    return None if training is None else measure(training.mean(axis=-1)[None])[0]
+    if (training := sample_set.training) is None:
+        return None
+    return measure(training[present_cells(training)].mean(axis=-1)[None])[0]
 
 
 def _proportions_panel(

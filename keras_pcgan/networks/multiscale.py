@@ -1,0 +1,226 @@
+"""Small, fast networks whose strides and depth are fitted to the features of the training data.
+
+The generator is a U-Net, whose finest level takes a block of `strides` cells (along x and y) as
+one, and is halved `depth` times. A head then draws the image. Nothing is normalised over the image,
+so a cell depends only on its surroundings, whatever the grid's size.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from keras_pcgan.backend import Tensor
+from keras_pcgan.networks.colours import Colours
+from keras_pcgan.networks.layers import (
+    KNOWN_GAIN,
+    Shape,
+    blocks,
+    blurred,
+    conv,
+    discriminator_inputs,
+    join,
+    known_cells,
+    leads,
+    scaled,
+    to_image,
+)
+
+# This names the generator's last convolution. Adding to its bias shifts each facies's score.
+SCORES = "scores"
+
+Block = tuple[int, int]  # These are rows and columns, as Keras's layers take them.
+
+_HALF = (2, 2)
+# These are the width and the number of residual blocks at each level of the U-Net, finest first.
+_LEVELS = {2: ((48, 1), (48, 2), (64, 3)), 3: ((32, 1), (48, 1), (64, 2), (96, 2))}
+_SMOOTH_WIDTH = 32
+_CRITIC_UNITS = (48, 64, 96)
+# The noise of single cells starts this weak, since smooth fields are slow to unlearn it.
+_GRAIN = 0.1
+# The distance fields of thin facies change sign within a cell, so they take smaller steps.
+_FIELD_GAIN = 0.5
+# Values are drawn linearly up to this size, and then approach ±1.
+_LINEAR_UP_TO = 0.9
+
+
+def generator(
+    channels: int = 1,
+    width: float = 1.0,
+    strides: tuple[int, int] = (4, 4),
+    depth: int = 2,
+    smooth: bool = False,
+    exclusive: bool = False,
+    colours: Colours | None = None,
+) -> keras.Model:
+    """Maps [y, z] to an image in [−1, 1]. z has one position for max(strides) × 2^depth cells.
+
+    A `smooth` image is made at half size and interpolated, which suits the distance fields of wide
+    bodies. An `exclusive` one is positive in exactly one channel: that of its facies. Given the
+    `colours` of the data, the image is conditioned on y by interpolation, and equals y where known.
+    """
+    block, stride = strides[::-1], max(strides) * 2**depth
+    # The U-Net gets 8 or 16 numbers for each cell of its second level, and the fine head 1 a cell.
+    coarse = (8 if smooth else 16) * stride**2 // (4 * math.prod(block))
+    y = keras.Input((None, None, channels), name="y")
+    z = keras.Input((None, None, coarse + (0 if smooth else stride**2)), name="z")
+    known = known_cells(y)
+    values = colours.whitened(y) * known if colours else y
+    levels = [(scaled(units, width), count) for units, count in _LEVELS[depth]]
+    if smooth:
+        levels[0] = scaled(_SMOOTH_WIDTH, width), levels[0][1]
+
+    noise = ops.depth_to_space(z if smooth else z[..., :coarse], stride // (2 * min(block)))
+    x = _u_net(_encoded(values, known, levels[0][0], block), noise, levels, block)
+    if smooth:
+        image = _smooth_head(x, channels, block)
+    else:
+        grain = _GRAIN * ops.depth_to_space(z[..., coarse:], stride)
+        image = _fine_head(x, values, known, grain, block, width, is_exact=bool(colours))
+    if colours:
+        image = _bounded(colours.restored(image)) * (1 - known) + y
+    else:
+        image = to_image(leads(image) if exclusive else image)
+    return keras.Model([y, z], image, name="multiscale")
+
+
+def discriminator(
+    shape: Shape,
+    sees_y: bool = False,
+    width: float = 1.0,
+    strides: tuple[int, int] = (4, 4),
+    depth: int = 2,
+    smooth: bool = False,
+    colours: Colours | None = None,
+    facies: bool = False,
+) -> keras.Model:
+    """Maps x, or [x, y], of any size to logits [B, N], for patches at several scales."""
+    block = strides[::-1]
+    inputs = discriminator_inputs((None, None, shape[-1]), sees_y)
+    image = inputs[0] if sees_y else inputs
+    parts = [colours.half_whitened(image) if colours else image]
+    if sees_y:
+        y = inputs[1]  # For facies it holds only signs, so only a wrong sign is a misfit.
+        misfit = ops.relu(-image * y) if facies else ops.sign(ops.abs(y)) * ops.square(image - y)
+        parts += [known_cells(y), ops.mean(misfit, axis=-1, keepdims=True)]
+    scores = []
+    if smooth or block == _HALF:
+        x = _folded(parts, scaled(32, width), block, kernel=3)
+    else:  # Texture is judged at half size. The wider levels could not see a lattice or a speck.
+        x = _folded(parts, scaled(16, width), _HALF, kernel=2)
+        scores.append(layers.AveragePooling2D(block, padding="same")(conv(x, 1, kernel=1)))
+        rest = _divided(block, 2)
+        x = conv(x, scaled(32, width), [max(3, 2 * side - 2) for side in rest], rest)
+    for level, units in enumerate(_CRITIC_UNITS[:depth]):
+        x = blocks(conv(x, scaled(units, width), stride=2), 1)
+        # Coarse scores are repeated, so that every scale has the same weight in the loss.
+        scores.append(layers.UpSampling2D(2**level)(conv(x, 1, kernel=1)))
+    logits = ops.concatenate([layers.Reshape((-1,))(each) for each in scores], -1)
+    return keras.Model(inputs, logits, name="multiscale_discriminator")
+
+
+def _encoded(values: Tensor, known: Tensor, units: int, block: Block) -> Tensor:
+    """Takes known cells to the finest level. Dense ones are damped, so that any mask suits it."""
+    count = layers.AveragePooling2D(block)(known) * math.prod(block)
+    x = _folded([values, known], units, block, kernel=1, use_bias=False)
+    x = x * (KNOWN_GAIN * ops.rsqrt(ops.maximum(count, 1.0)))
+    return layers.Conv2D(units, 3, padding="same")(x)
+
+
+def _u_net(x: Tensor, noise: Tensor, levels: Sequence[tuple[int, int]], block: Block) -> Tensor:
+    skips, steps = [], _divided(block, min(block))
+    for units, _ in levels[1:]:
+        skips.append(x)
+        x = conv(x, units, stride=2)
+        if len(skips) == 1:
+            x = x + layers.Conv2D(units, steps, steps)(noise)
+    x = blocks(x, levels[-1][1])
+    for skip, (units, count) in zip(reversed(skips), reversed(levels[:-1]), strict=True):
+        x = blocks(skip + _enlarged(conv(x, units, kernel=1)), count)
+    return x
+
+
+def _smooth_head(x: Tensor, channels: int, block: Block) -> Tensor:
+    # The rest is in float32. In bfloat16, smooth fields would get steps, and facies would tie.
+    x = ops.cast(conv(x, 4 * channels, name=SCORES), "float32")
+    return _enlarged(blurred(ops.depth_to_space(x, 2)), _divided(block, 2))
+
+
+def _fine_head(
+    x: Tensor,
+    values: Tensor,
+    known: Tensor,
+    grain: Tensor,
+    block: Block,
+    width: float,
+    is_exact: bool,
+) -> Tensor:
+    """Draws a smooth image, and adds detail at half size and at full size.
+
+    It only ever interpolates. Giving each cell of a block its own weights would draw a lattice. If
+    `values` are exact, each stage sees how far the image misses them, and spreads that misfit.
+    """
+    channels = values.shape[-1]
+
+    def drawn(features: Tensor, **options: Any) -> Tensor:
+        features = features if is_exact else _FIELD_GAIN * features
+        return ops.cast(conv(features, channels, **options), "float32")
+
+    def misfit() -> Tensor:
+        return values - known * image if is_exact else values
+
+    image = _enlarged(drawn(x, kernel=1), block)
+    if block != _HALF:
+        units = scaled(16 if is_exact else 32, width)
+        x = _enlarged(conv(x, units, kernel=1), _divided(block, 2))
+        x = blocks(x + _folded([misfit(), known, grain], units, _HALF, kernel=1), 1)
+        image = image + _enlarged(drawn(x, kernel=1, start="zeros"))
+    if is_exact:
+        halved = layers.AveragePooling2D(2, dtype="float32")
+        image = image + _enlarged(_interpolated(halved(misfit()), halved(known), prior=0.05))
+    units = scaled(8, width)
+    x = _enlarged(conv(x, units, kernel=1)) + layers.Conv2D(units, 1)(join(misfit(), known, grain))
+    image = image + drawn(x, start="zeros", name=SCORES)
+    return image + _interpolated(misfit(), known, prior=0.15) if is_exact else image
+
+
+def _interpolated(misfit: Tensor, known: Tensor, prior: float) -> Tensor:
+    """A weighted mean of the nearby misfits, as in kriging. A misfit of 0 has the weight `prior`.
+
+    The numerator's weights are learnt, so that a field with a nugget can spread less.
+    """
+    distances = np.hypot(*np.mgrid[-2:3, -2:3])[..., None, None]
+    weights = np.exp(-1.5 * np.maximum(distances - 0.7, 0))
+
+    def weighted(x: Tensor, **options: object) -> Tensor:
+        start = keras.initializers.Constant((weights * np.eye(x.shape[-1])).tolist())
+        options |= {"padding": "same", "use_bias": False, "dtype": "float32"}
+        return layers.Conv2D(x.shape[-1], 5, kernel_initializer=start, **options)(x)
+
+    return weighted(misfit) / (weighted(known, trainable=False) + prior)
+
+
+def _bounded(image: Tensor) -> Tensor:
+    """Keeps values within ±1. Clipping would pile them up at the ends, as false atoms."""
+    inner, room = ops.clip(image, -_LINEAR_UP_TO, _LINEAR_UP_TO), 1 - _LINEAR_UP_TO
+    return inner + room * ops.tanh((image - inner) / room)
+
+
+def _folded(parts: list[Tensor], units: int, block: Block, kernel: int, **options: bool) -> Tensor:
+    """A convolution over `kernel` × `kernel` blocks. Joining at full size would be far slower."""
+    steps = _divided(block, min(block))
+    x = join(*(ops.space_to_depth(part, min(block)) for part in parts))
+    return layers.Conv2D(units, [kernel * step for step in steps], steps, "same", **options)(x)
+
+
+def _enlarged(x: Tensor, factors: Block = _HALF) -> Tensor:
+    if factors == (1, 1):
+        return x
+    return layers.UpSampling2D(factors, interpolation="bilinear", dtype=x.dtype)(x)
+
+
+def _divided(block: Block, divisor: int) -> Block:
+    return block[0] // divisor, block[1] // divisor
