@@ -267,7 +267,7 @@ class PCGAN(keras.Model):
         critic = partial(self._logits, y=inputs.y)
         scale = self.discriminator_optimizer.scale_loss(1.0)
 
-        def with_penalty() -> list[Tensor]:
+        def of_penalty() -> list[Tensor]:
             _, extra = backend.weight_gradients(
                 lambda: {
                     "penalty": scale * ops.mean(penalty(critic, inputs.real, inputs.fake, keys))
@@ -275,12 +275,16 @@ class PCGAN(keras.Model):
                 {"penalty": self.discriminator.trainable_weights},
                 reads=self.discriminator.variables,
             )
-            return [a + b for a, b in zip(gradients, extra["penalty"], strict=True)]
+            return extra["penalty"]
 
         if penalty.interval == 1:
-            return with_penalty()
-        due = ops.equal(self.discriminator_optimizer.iterations % penalty.interval, 0)
-        return ops.cond(due, with_penalty, lambda: gradients)
+            extra = of_penalty()
+        else:
+            due = ops.equal(self.discriminator_optimizer.iterations % penalty.interval, 0)
+            extra = ops.cond(due, of_penalty, lambda: [ops.zeros(x.shape) for x in gradients])
+        # The sum must stay outside the branch. Inside it, TensorFlow gives a large graph a
+        # temporary variable that is freed only when the penalty is due. The next step fails.
+        return [a + b for a, b in zip(gradients, extra, strict=True)]
 
     def _keys(self, x: Tensor, step: Tensor) -> Tensor:
         """Returns a random key for each example, from its place in the batch of all devices."""

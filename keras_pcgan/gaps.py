@@ -1,4 +1,4 @@
-"""Gaps are the cells of a training image that hold no value. Arrays have NaN there."""
+"""Gaps are the cells of a grid that hold no value. Arrays have NaN there."""
 
 import numpy as np
 

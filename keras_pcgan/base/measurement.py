@@ -11,11 +11,14 @@ from keras_pcgan.base.codec import Codec
 from keras_pcgan.base.consistency import consistent_samples
 from keras_pcgan.base.maps import constraint_map, facies_signs
 from keras_pcgan.errors import InputError
+from keras_pcgan.gaps import present_cells
 
 # The width and the height of the images in training.
 Size: TypeAlias = tuple[int, int]
 # This is the generator with its z already drawn: a function from y to images.
 Generate: TypeAlias = Callable[[Tensor], Tensor]
+# Scattered cells count as a known area once this share of a grid has only known neighbours.
+_SOLID_SHARE = 0.05
 
 
 class Measurement:
@@ -82,6 +85,15 @@ class Measurement:
         if density:
             raise InputError("--density has no effect on this model's measurement. Leave it out.")
         return self
+
+    def has_holes(self, observed: np.ndarray) -> bool:
+        """Whether whole areas are known, so that the samples say little about the model."""
+        if not self.is_scattered:
+            return True
+        known = present_cells(observed)
+        inner = known[1:-1, 1:-1] & known[2:, 1:-1] & known[:-2, 1:-1]
+        inner &= known[1:-1, 2:] & known[1:-1, :-2]
+        return bool(np.count_nonzero(inner) > _SOLID_SHARE * known.size)
 
     def check_mask(self, known: np.ndarray, trained: Size, name: str) -> None:
         """Refuses the boolean mask `known` [H, W] if it is unlike the masks of training.

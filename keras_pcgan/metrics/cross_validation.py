@@ -11,6 +11,7 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 
+from keras_pcgan.gaps import present_cells
 from keras_pcgan.metrics.ensemble import Errors, ensemble_errors
 
 FOLDS = 5
@@ -117,14 +118,9 @@ class CrossValidation:
         return float(2 * np.sqrt(np.square(totals).sum() * blocks / (blocks - 1)) / len(values))
 
 
-def known_cells(observed: np.ndarray) -> np.ndarray:
-    """Returns a mask [H, W] of the cells of `observed` [H, W, C] known in every channel."""
-    return ~np.isnan(observed).any(axis=-1)
-
-
 def crop_to_wells(observed: np.ndarray) -> np.ndarray:
     """Crops a huge grid [H, W, C] that has at least one well to the part with the most wells."""
-    known = known_cells(observed)
+    known = present_cells(observed)
     if known.size <= WHOLE_GRID_CELLS:
         return observed
     parts = product(_spans(known), _spans(known.T))
@@ -147,7 +143,7 @@ def cross_validate(
 
     It needs FOLDS wells or more. Large grids get fewer than `most_draws` realisations.
     """
-    known = known_cells(observed)
+    known = present_cells(observed)
     rows, cols = np.nonzero(known)
     values, folds = observed[known], split_wells(known)
     count = max(FEWEST_MEMBERS, min(most_draws, DRAWN_CELLS // known.size) // FOLDS)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keras_pcgan.gaps import present_cells
 from keras_pcgan.metrics.cross_validation import (
     FEWEST_BLOCKS,
     FOLDS,
     CrossValidation,
     Draw,
     cross_validate,
-    known_cells,
 )
 from keras_pcgan.metrics.well_statistics import Comparison, Ensemble, Grade
 
@@ -69,7 +69,7 @@ def assess(
     It needs at least FEWEST_WELLS wells. `training` is the training data [M, h, w, C], and
     `most_draws` limits the number of realisations for the cross-validation.
     """
-    every_cell = np.argwhere(known_cells(observed))
+    every_cell = np.argwhere(present_cells(observed))
     cells = np.random.default_rng(0).permutation(every_cell)[:MOST_WELLS]
     rows, cols = cells.T
     wells, unknown = observed[None, rows, cols].mean(axis=-1), np.full_like(observed, np.nan)

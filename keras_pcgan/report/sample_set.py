@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from keras_pcgan.formats.domain import Domain
+from keras_pcgan.gaps import present_cells
 from keras_pcgan.grid import Grid
-from keras_pcgan.metrics.cross_validation import Draw, known_cells
+from keras_pcgan.metrics.cross_validation import Draw
 from keras_pcgan.metrics.windows import Stack
 from keras_pcgan.report.colours import Palette, scaled, widened
 from keras_pcgan.report.sheets import first_thinned
@@ -59,7 +60,7 @@ class SampleSet:
 
     @cached_property
     def known(self) -> np.ndarray:
-        return known_cells(self.observed)
+        return present_cells(self.observed)
 
     @cached_property
     def well_count(self) -> int:

@@ -216,6 +216,6 @@ def _sample_set(
         training=None if reference is None else reference.astype(np.float32, copy=False),
         mirrors=model.provenance.mirrors,
         draw=lambda known, count: model.sample(known, count, next(other_seeds)),
-        has_holes=not model.measurement.is_scattered,
+        has_holes=model.measurement.has_holes(job.site.observed),
         is_averaged=job.average > 1,
     )

@@ -12,6 +12,7 @@ from keras_pcgan.formats.gis import checked_crs
 from keras_pcgan.formats.grids import read_raster
 from keras_pcgan.formats.observed import in_model_units, read_masks, without_marks
 from keras_pcgan.formats.wells import read_wells
+from keras_pcgan.gaps import present_cells
 from keras_pcgan.grid import Grid, listed
 from keras_pcgan.model.description import Provenance
 from keras_pcgan.mri.fastmri import SCAN_SUFFIXES
@@ -100,10 +101,20 @@ def _from_grid(model: Model, flags: SiteOptions, path: Path) -> Site:
         except InputError as error:
             refusals.append(error)
             continue
+        notes += _doubts(model, observed)
         if len(masks) > 1:
             notes.append(f"Took the {pixels} pixels of the mask for the unknown ones.")
         return Site(grid, observed, (*masked.notes, *notes))
     raise refusals[0]
+
+
+def _doubts(model: Model, observed: np.ndarray) -> list[str]:
+    """A model of scattered pixels is given any NaN, but it fills holes only if it has learnt to."""
+    measurement, known = model.measurement, present_cells(observed)
+    if not (measurement.is_scattered and measurement.has_holes(observed)):
+        return []
+    objection = measurement.objection_to(known, model.provenance.image_size or known.shape[::-1])
+    return [f"The known cells are unlike the masks of training. {objection}"] if objection else []
 
 
 def _checked(model: Model, observed: np.ndarray, flags: SiteOptions) -> np.ndarray:

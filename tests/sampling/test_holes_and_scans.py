@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tiny
 
+import keras_pcgan
 from keras_pcgan import InputError, Model, kspace, noise
 from keras_pcgan.measurements import Box, Mri, Pixels
 
@@ -116,6 +117,22 @@ def test_a_mask_is_called_inverted_only_if_that_is_likely(measurement, known, is
     with pytest.raises(InputError) as refusal:
         measurement.check_mask(known, (32, 32), "hole.png")
     assert ("inverted" in str(refusal.value)) == is_inverted
+
+
+def test_known_areas_are_told_from_wells_and_boreholes():
+    rows, cols = np.indices((60, 60))
+    masks = (rows + 3 * cols) % 4 == 0, cols % 10 == 0, cols < 15, np.hypot(rows, cols) > 20
+    found = [Pixels().has_holes(np.where(known, 1, np.nan)[..., None]) for known in masks]
+    assert found == [False, False, True, True]
+
+
+@pytest.mark.parametrize("any_mask", [False, True])
+def test_a_hole_is_filled_with_a_warning_unless_it_was_learnt(any_mask, tmp_path, capsys):
+    model = Model(tiny.generator(), measurement=Pixels(any_mask=any_mask))
+    observed = np.pad(np.full((2, 2), np.nan), 3, constant_values=0.5)
+    assert np.isfinite(keras_pcgan.sample(model, observed, count=2, out_dir=tmp_path)).all()
+    assert ("unlike the masks" in capsys.readouterr().out) != any_mask
+    assert "Variograms" not in (tmp_path / "report.html").read_text()
 
 
 def test_a_scan_with_its_axes_exchanged_is_refused():

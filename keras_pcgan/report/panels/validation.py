@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from keras_pcgan.metrics.cross_validation import FOLDS, CrossValidation, crop_to_wells, known_cells
+from keras_pcgan.gaps import present_cells
+from keras_pcgan.metrics.cross_validation import FOLDS, CrossValidation, crop_to_wells
 from keras_pcgan.metrics.ensemble import ideal_reliability, interval_coverage, reliability
 from keras_pcgan.metrics.maps import format_code
 from keras_pcgan.metrics.suitability import FEWEST_WELLS, assess
@@ -17,7 +18,7 @@ def validation_panel(sample_set: SampleSet) -> Panel:
     title = f"Tests at the {well}s"
     wording = Wording(well, sample_set.training_name, sample_set.grid.spacing)
     observed = crop_to_wells(sample_set.observed) if sample_set.well_count else sample_set.observed
-    count = int(np.count_nonzero(known_cells(observed)))
+    count = int(np.count_nonzero(present_cells(observed)))
     text = f"These tests show whether the {sample_set.training_name} suits your data."
     small_print = []
     if count < sample_set.well_count:
