@@ -12,25 +12,24 @@ from keras_pcgan.backend import Tensor
 from keras_pcgan.base.codec import Codec
 from keras_pcgan.base.maps import by_facies, facies_signs
 from keras_pcgan.base.saving import Number, Positive, added_later
+from keras_pcgan.codecs.distances import SMOOTHING, erased_share, outline_crossings, signed_distance
 from keras_pcgan.formats.domain import Domain
-from keras_pcgan.gaps import filled, present_cells
+from keras_pcgan.gaps import present_cells
 from keras_pcgan.limits import MAX_FACIES
 from keras_pcgan.measurements import Pixels
 from keras_pcgan.networks.multiscale import SCORES
 
-# The distance fields of wide bodies are blurred over this share of `Facies.reach`. Otherwise the
-# discriminator would look for the creases of an exact distance field, and not at the shapes.
-_SMOOTHING = 0.22
 # Bodies count as wide if they are at least this many cells across.
 _SMOOTH_REACH = 5.5
 # One thin facies among wide ones is enough to rule smoothing out, unless it is very rare.
 _THIN_REACH, _NOTABLE_SHARE = 5.0, 0.005
 # Thin or sharp parts of wide bodies rule it out too, if it would erase this share of the outlines.
-_MOST_ERASED, _PROBED_SIDE, _LEAST_DEPTH = 0.03, 700, 0.1
+_MOST_ERASED = 0.03
+# A step along thin beds counts as at least this share of one across them.
+_SHORTEST_STEP = 0.4
 # A shift changes the width of wide bodies, though it is their number that is wrong, and so it moves
 # outlines that wells have fixed. Their shares are therefore only brought this near.
 _SMOOTH_SLACK = 0.02
-_SHORTEST_STEP = 0.4
 # Shares are matched on this many cells, by shifting each facies in turn this many times.
 _MOST_SCORES, _SWEEPS, _ALMOST_ONE = 2**17, 8, 1 - 1e-6
 
@@ -70,13 +69,13 @@ class Facies(Codec):
         """Returns a codec whose `reach` is the width of the bodies in `images` [N, H, W, 1]."""
         present = present_cells(images)
         masks = (images[..., 0] == code for code in codes)
-        sizes = [(mask.mean(), *_boundaries(mask, present)) for mask in masks]
+        sizes = [(mask.mean(), *outline_crossings(mask, present)) for mask in masks]
         areas, *by_axis = np.transpose(sizes) / present.mean()
         boundaries = np.sum(by_axis, axis=0)
         # A strip's width is twice its area over its boundary, and each boundary has two sides.
         width = 2 * (1 - areas.max()) / (boundaries.sum() / 2)
         thinnest = (2 * areas / boundaries)[areas >= _NOTABLE_SHARE].min()
-        if thinnest < _SMOOTH_REACH or _erased_share(images, codes, min(width, 16)) > _MOST_ERASED:
+        if thinnest < _SMOOTH_REACH or erased_share(images, codes, min(width, 16)) > _MOST_ERASED:
             width = min(width, _THIN_REACH)
         codec = cls(codes, round(float(np.clip(width, 2, 16)), 1))
         if codec.is_smooth:
@@ -114,9 +113,9 @@ class Facies(Codec):
         fields = (np.asarray(image, np.float32) == self._channel_codes).astype(np.float32) * 2 - 1
         if self.reach is not None:
             planes = np.moveaxis(fields, -1, -3)
-            smoothing = self.reach * _SMOOTHING if self.is_smooth else 0.0
+            smoothing = self.reach * SMOOTHING if self.is_smooth else 0.0
             for index in np.ndindex(planes.shape[:-2]):
-                distances = _signed_distance(planes[index] > 0, smoothing, self.steps)
+                distances = signed_distance(planes[index] > 0, smoothing, self.steps)
                 planes[index] = np.tanh(distances / self.reach)
         return fields
 
@@ -161,42 +160,3 @@ def _shifts(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
         scores[channel] -= excess
         shifts[channel] -= excess
     return shifts
-
-
-def _erased_share(images: np.ndarray, codes: tuple[float, ...], reach: float) -> float:
-    """How many inner cells smoothing would take to another facies, for each cell on an outline."""
-    erased, outline = 0, 1
-    for image in images[: max(1, _PROBED_SIDE**2 // images[0].size), :_PROBED_SIDE, :_PROBED_SIDE]:
-        for code in codes if present_cells(image).any() else ():
-            inside = filled(image)[..., 0] == code
-            depth = np.abs(_signed_distance(inside, 0))
-            flattened = np.abs(_signed_distance(inside, reach * _SMOOTHING)) <= _LEAST_DEPTH
-            erased, outline = erased + np.sum(flattened & (depth > 1)), outline + np.sum(depth == 1)
-    return erased / outline
-
-
-def _boundaries(masks: np.ndarray, present: np.ndarray) -> list[float]:
-    """How often a step down, and one across, crosses an outline. The edge of a gap is none."""
-    edges = (np.diff(masks, axis=axis) & ~np.diff(present, axis=axis) for axis in (1, 2))
-    return [max(float(each.mean()), 1e-9) for each in edges]
-
-
-def _signed_distance(
-    inside: np.ndarray, smoothing: float, steps: tuple[float, ...] = (1, 1)
-) -> np.ndarray:
-    """Returns the distance in cells to the boundary, which is positive inside.
-
-    Smoothing moves no cell across the boundary. Without smoothing, the distance is that to the
-    nearest cell on the other side, which keeps the values in thin lines clear of 0.
-    """
-    from scipy import ndimage  # Sampling has no use for SciPy, which is slow to import.
-
-    sign = np.where(inside, 1.0, -1.0)
-    if inside.all() or not inside.any():
-        return sign * np.inf
-    depth = sum(ndimage.distance_transform_edt(side, steps) for side in (inside, ~inside))
-    if smoothing:
-        depth = np.maximum(
-            sign * ndimage.gaussian_filter(sign * (depth - 0.5), smoothing), _LEAST_DEPTH
-        )
-    return sign * depth
