@@ -140,8 +140,9 @@ def _training_data(model: Model, run: RunRecord, request: Request) -> Source:
 
 def _split_config(run: RunRecord) -> Config:
     """Returns settings that reproduce the run's splits, which depend on few of them."""
-    size = run.provenance.image_size
-    settings = {"image_size": max(16, max(size) // 4 * 4) if size else None, "even_coverage": False}
+    trained, sides = run.provenance, run.provenance.image_size
+    size = trained.patch_size or (max(16, max(sides) // 4 * 4) if sides else None)
+    settings = {"image_size": size, "even_coverage": trained.even_coverage}
     with reading_fields(f"The run's {CONFIG_FILE}"):
         if run.config:
             names = ("image_size", "patch_size", "even_coverage", "strides", "depth")

@@ -57,7 +57,8 @@ def fullest_windows(images: np.ndarray, shape: Shape, count: int) -> np.ndarray:
         best = np.argsort(shares, kind="stable")[: max(1, len(places) // _TRIES)]
         if shares[best].mean() <= _MOST_FILLED or max(shape) <= _SMALLEST_SIDE:
             return np.stack([filled(window) for window in cut(images, places[best], shape)])
-        shape = common_shape(max(shape) * 3 // 4, np.empty((0, *shape)))
+        longest = max(shape) * 3 // 4
+        shape = min(shape[0], longest), min(shape[1], longest)
 
 
 def common_shape(largest_side: int, *stacks: Stack) -> Shape:

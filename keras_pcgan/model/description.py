@@ -18,7 +18,8 @@ class Provenance:
     `image_size`, `cell_size`, `origin` and `axes` are as in a `Grid`, x first. `mirrors` says
     whether training flipped images left-right, and up-down. `picture_range` holds the values of
     black and white in training pictures that were scaled to 8 bits. `downscale` says how many
-    times smaller than its file the training picture was.
+    times smaller than its file the training picture was. `patch_size` and `even_coverage` decided
+    which part of a training image was held out.
     """
 
     image_size: tuple[Side, Side] | None = None
@@ -33,6 +34,8 @@ class Provenance:
     axes: str = "xy"
     picture_range: tuple[Number, Number] | None = None
     downscale: Count = added_later(1)
+    patch_size: Count | None = added_later(None)
+    even_coverage: StrictBool = added_later(False)
 
 
 @dataclass(frozen=True)

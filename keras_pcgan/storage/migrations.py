@@ -12,7 +12,7 @@ Format 3 has these changes from format 2:
 
 - A run has the settings in `_BEFORE_FORMAT_3`, and the calibrated objective has two more losses.
 - A run lists each loss weight that a flag gave.
-- A model's knots may repeat. Its fields `steps`, `downscale` and `any_mask` are `added_later`.
+- A model's knots may repeat. Its new fields are declared with `added_later`.
 - A run's copy of its training image may have gaps.
 """
 

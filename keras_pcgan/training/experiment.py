@@ -185,6 +185,8 @@ def build(
         axes=grid.axes,
         picture_range=source.picture_range,
         downscale=request.downscale or 1,
+        patch_size=config.image_size or config.patch_size,
+        even_coverage=bool(config.even_coverage),
     )
     model = Model(
         generator,

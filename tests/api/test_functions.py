@@ -211,6 +211,16 @@ def test_an_image_with_gaps_trains_and_is_reported_and_evaluated(train, capsys):
     assert "They are left out" in capsys.readouterr().out
 
 
+def test_a_model_without_its_run_is_evaluated_on_the_strip_that_was_held_out(train):
+    image = IMAGE.copy()
+    image[:, -8:] = 2  # The usual strip, at the east end, would take this facies away.
+    train(image, "run")
+    shutil.copy("run/generator.keras", "alone.keras")
+    with_run = keras_pcgan.evaluate("run", count=8)
+    alone = keras_pcgan.evaluate("alone.keras", data=image, count=8)
+    assert (alone["split"], alone["baseline_brier"]) == ("test", with_run["baseline_brier"])
+
+
 def test_progress_shows_in_a_notebook_but_not_in_a_log(model, monkeypatch, capsys):
     keras_pcgan.sample(model, grid=(8, 8), count=2)
     assert "sample/s" not in "".join(capsys.readouterr())
