@@ -12,8 +12,10 @@ from keras_pcgan.errors import InputError, check_integer, look_up
 from keras_pcgan.limits import MAX_SEED
 from keras_pcgan.mri import ACCELERATION
 from keras_pcgan.options import (
+    Counts,
     FaciesCodes,
     GridFile,
+    Lengths,
     MaskFile,
     TableFile,
     TrainingFile,
@@ -21,7 +23,7 @@ from keras_pcgan.options import (
 )
 from keras_pcgan.presets import DEFAULT_PRESETS, METHODS, PAPER_PROTOCOL, PRESETS, VARIANTS
 
-STRIDES = ((4, 4), (8, 2), (2, 8), (2, 2))
+STRIDES = ((4, 4), (8, 2), (2, 8), (2, 2), (4, 4, 1), (2, 2, 1))
 _METHOD_SETTINGS = (*PAPER_PROTOCOL, "game_weight", "constraint_weight", "loss_weights")
 
 
@@ -30,27 +32,29 @@ class Request:
     """Which training data to open, and how to read it. `Config` describes the other fields.
 
     Args:
-        dataset: fashion_mnist, cifar10, celeba, texture, subsurface or channels.
+        dataset: fashion_mnist, cifar10, celeba, texture, subsurface, channels or channels_3d.
         kind: facies, continuous or picture. [detected]
         grid: The size of a grid whose file does not give it.
         cell_size: The size of the training image's cells. [as its file says]
         variable: Which variable, band or array of the file to read.
         nodata: More numbers that stand for a missing value, such as -1.
         downscale: Make a picture this many times smaller, so that large features train sooner.
+        stack: Take the layers of a TIFF or NPY file for separate 2D images, and not for a volume.
     """
 
     dataset: str | None = None
     data: TrainingFile | None = None
     kind: str | None = None
     image_size: int | None = None
-    grid: tuple[int, int] | None = None
+    grid: Counts | None = None
     variable: str | None = None
     measurement: str | None = None
     coils: int | None = None
     acceleration: float = ACCELERATION
-    cell_size: tuple[float, float] | None = None
+    cell_size: Lengths | None = None
     nodata: tuple[float, ...] | None = None
     downscale: int | None = None
+    stack: bool | None = None
 
     def __post_init__(self) -> None:
         if self.downscale is not None:
@@ -62,7 +66,7 @@ class Budget:
     """How long to train, in all. Of the limits that are set, the first to be reached counts.
 
     Args:
-        minutes: How long the whole run may take. [compact and rcgan: up to 15]
+        minutes: How long the whole run may take. [compact and rcgan: up to 15; volumes: 30]
         epochs: How many epochs the whole run takes. [paper: 150, and 40 on one large image]
         max_steps: How many steps the whole run takes.
     """
@@ -94,7 +98,7 @@ class Config:
         generator_options: More arguments for the generator, such as smooth=0. [fitted to the data]
         discriminator: dcgan, cifar, celeba, patchgan, multiscale, compact or rcgan.
         strides: For multiscale, the cells along x and y that its finest level takes as one: 4,4 or
-            8,2 or 2,8 or 2,2. [fitted to the image]
+            8,2 or 2,8 or 2,2, and in a volume 4,4,1 or 2,2,1. [fitted to the image]
         depth: For multiscale, how often it halves that level: 2 or 3. [fitted to the image]
         width: Scales the hidden layers of both networks. [1]
         z_law: The distribution of the generator's noise: uniform or normal.
@@ -138,7 +142,7 @@ class Config:
     discriminator: str
     objective: str
     generator_options: dict[str, float] = field(default_factory=dict)
-    strides: tuple[int, int] | None = None
+    strides: Counts | None = None
     depth: int | None = None
     width: float = 1.0
     z_law: str = "uniform"
@@ -187,7 +191,8 @@ class Config:
             if self.image_size % 4:
                 raise InputError(f"--image_size must be a multiple of 4, but is {self.image_size}.")
         if self.strides is not None and tuple(self.strides) not in STRIDES:
-            raise InputError(f"--strides must be 4,4 or 8,2 or 2,8 or 2,2, but is {self.strides}.")
+            allowed = " or ".join(",".join(map(str, each)) for each in STRIDES)
+            raise InputError(f"--strides must be {allowed}, but is {self.strides}.")
         if self.depth is not None:
             check_integer(self.depth, "--depth", 2, 3)
         if self.batch_size < self.pack:
@@ -256,9 +261,12 @@ class SiteOptions:
     """Where the grid to fill lies, and what is known on it.
 
     Args:
-        points: A table of wells: x, y or x, z, and a value.
-        grid: The number of cells along x and y. [the training size, if there are no wells]
-        origin: The grid's south-west corner. [that of --observed, or 0,0]
+        points: A table of wells or of logged intervals, a LAS file, or a folder of those.
+        collars: A table of each hole's x, y and elevation, if the logs lack them.
+        survey: A table of each hole's measured depth, inclination and azimuth.
+        z_unit: The unit of the grid's vertical, m or ft, if some depths are in feet.
+        grid: The number of cells along x, y and, for a volume, z. [without wells: as trained]
+        origin: The grid's south-west corner, at its bottom. [that of --observed, or 0,0]
         cell_size: The size of a cell, in the units of x and y. [that of --observed, or 1,1]
         crs: The coordinate system of the output files, such as EPSG:25832. [that of --observed]
         columns: The columns of the wells' table, by name or number, if they are not recognised.
@@ -273,9 +281,9 @@ class SiteOptions:
 
     points: TableFile | None = None
     observed: GridFile | None = None
-    grid: tuple[int, int] | None = None  # From Python, this may be a whole `Grid`.
-    origin: tuple[float, float] | None = None
-    cell_size: tuple[float, float] | None = None
+    grid: Counts | None = None  # From Python, this may be a whole `Grid`.
+    origin: Lengths | None = None
+    cell_size: Lengths | None = None
     crs: str | None = None
     columns: dict[str, str] | None = None
     value_column: str | None = None
@@ -285,7 +293,10 @@ class SiteOptions:
     mask: MaskFile | None = None
     slice: int | None = None
     variable: str | None = None
+    collars: TableFile | None = None
+    survey: TableFile | None = None
+    z_unit: str | None = None
 
     @property
-    def shape(self) -> tuple[int, int] | None:
+    def shape(self) -> Counts | None:
         return getattr(self.grid, "shape", self.grid)

@@ -1,6 +1,7 @@
 """The position and size of a grid's cells. All arithmetic on coordinates is done here."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -62,12 +63,17 @@ class Grid:
         """Returns a volume that is one cell thick as a map or a section, and others unchanged."""
         if len(self.shape) == 2 or 1 not in self.shape:
             return self
-        flat = max(axis for axis, count in enumerate(self.shape) if count == 1)
+        return self.sliced(self.array_shape.index(1), 0)
+
+    def sliced(self, axis: int, index: int) -> "Grid":
+        """Returns the map or the section at one `index` along an `axis` of a volume's array."""
+        flat = 2 - axis
         shape, origin, spacing = (
             (*numbers[:flat], *numbers[flat + 1 :])
             for numbers in (self.shape, self.origin, self.spacing)
         )
-        slab = self.origin[flat], self.spacing[flat]
+        cells_before = self.shape[flat] - 1 - index if flat else index
+        slab = self.origin[flat] + cells_before * self.spacing[flat], self.spacing[flat]
         return Grid(shape, origin, spacing, self.crs, "xyz".replace("xyz"[flat], ""), slab)
 
     def as_volume(self) -> "Grid":
@@ -86,6 +92,10 @@ class Grid:
         return self.axes in ("xz", "yz")
 
     @property
+    def is_volume(self) -> bool:
+        return len(self.shape) == 3
+
+    @property
     def stated_origin(self) -> tuple[float, ...] | None:
         """The origin, or None if it is 0, which many programs write when it is unknown."""
         return self.origin if any(self.origin) else None
@@ -102,6 +112,10 @@ class Grid:
         return [(start, start + count * size) for count, start, size in along]
 
     @property
+    def axes_in_words(self) -> str:
+        return f"{', '.join(self.axes[:-1])} and {self.axes[-1]}"
+
+    @property
     def axis_labels(self) -> list[str]:
         return [f"{axis} ({_DIRECTIONS[axis]})" for axis in self.axes]
 
@@ -114,6 +128,46 @@ class Grid:
         cells = np.floor(np.clip(position + _EDGE_TOLERANCE, -1, counts)).astype(np.int64)
         cells = np.where(np.abs(position - counts) <= _EDGE_TOLERANCE, counts - 1, cells)
         return self._flipped(cells)[..., ::-1]
+
+    def contains(self, indices: np.ndarray) -> np.ndarray:
+        """Returns which of the array `indices` [N, rank] are those of a cell."""
+        return np.logical_and.reduce((indices >= 0) & (indices < self.array_shape), axis=1)
+
+    def traverse(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Cuts the straight lines from `starts` to `ends` [N, rank] at the faces of the cells.
+
+        Returns, for each part, its line, its array indices as `locate` gives them, and its share
+        of the line. A line of no length is one part.
+        """
+        lines = np.arange(len(starts))
+        owners, cuts = [lines, lines], [np.zeros(len(lines)), np.ones(len(lines))]
+        for first, last, edges, size in zip(
+            starts.T, ends.T, self.axis_edges(), self.spacing, strict=True
+        ):
+            # A line that only touches a face must not reach the cell beyond it.
+            low = np.searchsorted(edges, np.minimum(first, last) + _EDGE_TOLERANCE * size)
+            high = np.searchsorted(edges, np.maximum(first, last) - _EDGE_TOLERANCE * size)
+            counts = (high - low).clip(0)
+            owners.append(line := np.repeat(lines, counts))
+            face = np.arange(len(line)) + (low + counts - np.cumsum(counts))[line]
+            cuts.append((edges[face] - first[line]) / (last - first)[line])
+        owner, cut = np.concatenate(owners), np.concatenate(cuts)
+        order = np.lexsort([cut, owner])
+        # From the end of one line to the start of the next, the share is negative.
+        shares = np.diff(cut[order])
+        part, shares = order[:-1][shares > 1e-9], shares[shares > 1e-9]
+        line, middle = owner[part], cut[part] + shares / 2
+        return line, self.locate(starts[line] + middle[:, None] * (ends - starts)[line]), shares
+
+    def axis_edges(self) -> list[np.ndarray]:
+        """The rising coordinates of the cells' faces along each axis."""
+        along = zip(self.shape, self.origin, self.spacing, strict=True)
+        return [start + size * np.arange(count + 1) for count, start, size in along]
+
+    def axis_centres(self) -> list[np.ndarray]:
+        """The coordinates of the cells' centres along each axis, in the order of an array."""
+        first, *others = ((edges[1:] + edges[:-1]) / 2 for edges in self.axis_edges())
+        return [first, *(centres[::-1] for centres in others)]
 
     def centres(self, indices: np.ndarray) -> np.ndarray:
         """Returns the coordinates [N, rank] of the centres of the cells at array `indices`."""
@@ -132,7 +186,7 @@ class Grid:
         # A CRS without an authority's code is a long text, which starts with its name in quotes.
         crs = " in " + self.crs.split('"')[:2][-1] if self.crs else ""
         return (
-            f"{counts} cells of {sizes} along {' and '.join(self.axes)}, from the corner "
+            f"{counts} cells of {sizes} along {self.axes_in_words}, from the corner "
             f"{listed(self.origin)}{crs}"
         )
 
@@ -142,6 +196,17 @@ class Grid:
         return np.where(is_first, cells, np.array(self.shape) - 1 - cells)
 
 
-def listed(numbers: tuple[float, ...], separator: str = ",") -> str:
+def cell_name(index: Iterable[int | np.integer]) -> str:
+    """Returns an array's index in words, such as "layer 2, row 0, column 7"."""
+    index = tuple(index)
+    return ", ".join(map("{} {}".format, ("layer", "row", "column")[-len(index) :], index))
+
+
+def listed(numbers: Iterable[float], separator: str = ",") -> str:
     """Joins numbers as a flag takes them, keeping all the digits of a UTM coordinate."""
     return separator.join(f"{number:.12g}" for number in numbers)
+
+
+def upturned(values: np.ndarray) -> np.ndarray:
+    """Reverses y and z in an array [..., x, C]. GSLIB's order is the opposite of ours in those."""
+    return np.flip(values, tuple(range(values.ndim - 2)))

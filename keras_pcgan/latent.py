@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
+from typing import TypeAlias
 
 import keras
 from keras import ops
@@ -11,8 +13,12 @@ from keras_pcgan.backend import Tensor
 from keras_pcgan.checks import check_shape
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.networks.fast import accelerated, sharing_y
+from keras_pcgan.tensors import padded
+
+Stride: TypeAlias = int | tuple[int, ...]
 
 _STRIDES = (8, 16, 4, 32, 2, 64, 1)
+_STRIDES_DOWN = (4, 2, 8, 1, 16)
 _PROBE_SIDE = 256
 _USUAL_LAW = "uniform"
 
@@ -22,56 +28,65 @@ class Latent:
     """Describes z, which has `shape` after its batch axis and is drawn from `law`.
 
     A fully convolutional generator has the shape (None, None, channels), and one z position for
-    every `stride` × `stride` pixels. Other generators have no stride.
+    every `stride` × `stride` pixels. One of volumes has a stride for each of its three axes. Other
+    generators have no stride.
     """
 
     shape: tuple[int | None, ...]
     law: str
-    stride: int | None = None
+    stride: Stride | None = None
 
     @classmethod
-    def of(cls, generator: keras.Model, law: str | None, stride: int | None = None) -> "Latent":
+    def of(cls, generator: keras.Model, law: str | None, stride: Stride | None = None) -> "Latent":
         """Reads the shape of z off a functional model with the inputs [y, z].
 
         If `law` is None, it is read from the generator's name, or else is uniform. If `stride` is
         None, it is found by trying the usual ones.
         """
         inputs = getattr(generator, "inputs", None) or []
-        if len(inputs) != 2 or len(inputs[0].shape) != 4:
+        if len(inputs) != 2 or len(inputs[0].shape) not in (4, 5):
             raise InputError(
                 "The generator must be a functional model with the inputs [y, z], y of shape "
-                f"[B, H, W, C]. Its inputs have the shapes {[x.shape for x in inputs]}."
+                "[B, H, W, C] or [B, D, H, W, C]. Its inputs have the shapes "
+                f"{[x.shape for x in inputs]}."
             )
         shape = tuple(inputs[1].shape[1:])
         stride = (stride or _find_stride(generator)) if None in shape else None
         return cls(shape, _noted_law(generator, law), stride)
 
-    def shape_for(self, height: Tensor, width: Tensor) -> tuple[Tensor, ...]:
-        """The shape of z, without its batch axis, for an image of this size."""
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """The stride along each axis of an image, or nothing if its size is fixed."""
+        return (self.stride,) * 2 if isinstance(self.stride, int) else self.stride or ()
+
+    def shape_for(self, *sides: Tensor) -> tuple[Tensor, ...]:
+        """The shape of z, without its batch axis, for an image or a volume of these sides."""
         if self.stride is None:
             return self.shape
-        return (-(-height // self.stride), -(-width // self.stride), self.shape[-1])
+        cells = (-(-side // stride) for side, stride in zip(sides, self.strides, strict=True))
+        return (*cells, self.shape[-1])
 
     def draw(self, keys: Tensor, y: Tensor, corners: Tensor | None = None) -> Tensor:
         """One z for each of the keys [B, 2], to go with maps of the size of `y`.
 
-        `corners` [B, 2] or [1, 2] place the maps in a larger grid, at multiples of the stride.
+        `corners` [B or 1, rank] place the maps in a larger grid, at multiples of the stride.
         """
         starts = []
         if corners is not None and self.stride:
-            starts = ops.unstack(corners // self.stride, axis=1)
-        return noise.LAWS[self.law](keys, self.shape_for(*ops.shape(y)[1:3]), starts)
+            starts = ops.unstack(corners // ops.array(self.strides, "int32"), axis=1)
+        return noise.LAWS[self.law](keys, self.shape_for(*ops.shape(y)[1:-1]), starts)
 
     def checked(self, z: Tensor, y: Tensor) -> Tensor:
         """Returns z, after checking that it has the shape that goes with y."""
-        batch, height, width = ops.shape(y)[:3]
-        expected = (batch, *self.shape_for(height, width))
+        batch, *sides, _ = ops.shape(y)
+        expected = (batch, *self.shape_for(*sides))
         check_shape(z.shape, [size if isinstance(size, int) else None for size in expected], "z")
-        free = f"ceil(H / {self.stride}), ceil(W / {self.stride}), " if self.stride else ""
+        names = "DHW"[-len(sides) :]
+        free = "".join(map("ceil({} / {}), ".format, names, self.strides))
         return backend.checked(
             z,
             ops.all(ops.equal(ops.stack(list(ops.shape(z))), ops.stack(list(expected)))),
-            f"For y of shape [B, H, W, C], z must have the shape [B, {free}"
+            f"For y of shape [B, {', '.join(names)}, C], z must have the shape [B, {free}"
             f"{', '.join(str(size) for size in self.shape if size)}].",
         )
 
@@ -82,15 +97,16 @@ class Latent:
 
         Outside training, one y [1, H, W, C] may serve a whole batch of z.
         """
-        batch, (_, height, width, _) = ops.shape(z)[0], ops.shape(y)
+        batch, sides = ops.shape(z)[0], ops.shape(y)[1:-1]
         if self.stride:
-            y = ops.pad(y, [[0, 0], [0, -height % self.stride], [0, -width % self.stride], [0, 0]])
+            spare = (-side % stride for side, stride in zip(sides, self.strides, strict=True))
+            y = padded(y, {axis: (0, cells) for axis, cells in enumerate(spare, 1)})
         y, z = _never_alone(y), _never_alone(z)
         if training or (y.shape[0] is not None and y.shape[0] == z.shape[0]):
             image = accelerated(generator)([y, z], training=training)
         else:
             image = sharing_y(generator, y, z, _last_repeated(y, ops.shape(z)[0]))
-        return ops.cast(image, "float32")[:batch, :height, :width]
+        return ops.cast(image, "float32")[:batch, *map(slice, sides)]
 
     def generate_each(
         self, generator: keras.Model, y: Tensor, keys: Tensor, count: int, training: bool
@@ -117,8 +133,8 @@ def _noted_law(generator: keras.Model, law: str | None) -> str:
 
 
 def _never_alone(batch: Tensor) -> Tensor:
-    """Doubles a batch of one, on which TensorFlow 2.22's oneDNN is hundreds of times slower."""
-    if batch.shape[0] not in (None, 1) or keras.config.backend() != "tensorflow":
+    """Doubles a lone image, on which TensorFlow 2.22's oneDNN may be hundreds of times slower."""
+    if batch.shape[0] not in (None, 1) or batch.ndim == 5 or keras.config.backend() != "tensorflow":
         return batch
     return ops.take(batch, _last_repeated(batch, ops.maximum(ops.shape(batch)[0], 2)), axis=0)
 
@@ -128,15 +144,16 @@ def _last_repeated(batch: Tensor, count: Tensor) -> Tensor:
     return ops.minimum(ops.arange(count), ops.shape(batch)[0] - 1)
 
 
-def _find_stride(generator: keras.Model) -> int:
-    y_channels, z_channels = (x.shape[-1] for x in generator.inputs)
-    y = keras.KerasTensor((1, _PROBE_SIDE, _PROBE_SIDE, y_channels))
-    for stride in _STRIDES:
-        z = keras.KerasTensor((1, _PROBE_SIDE // stride, _PROBE_SIDE // stride, z_channels))
+def _find_stride(generator: keras.Model) -> Stride:
+    (_, *sides, y_channels), z_channels = generator.inputs[0].shape, generator.inputs[1].shape[-1]
+    y = keras.KerasTensor((1, *[_PROBE_SIDE] * len(sides), y_channels))
+    for *down, across in product(*[_STRIDES_DOWN] * (len(sides) - 2), _STRIDES):
+        strides = (*down, across, across)
+        z = keras.KerasTensor((1, *(_PROBE_SIDE // each for each in strides), z_channels))
         # A model's own compute_output_spec does not check that concatenated maps are equally large.
         with suppress(ValueError, RuntimeError, TypeError):
-            if keras.Operation.compute_output_spec(generator, [y, z]).shape[1:3] == y.shape[1:3]:
-                return stride
+            if keras.Operation.compute_output_spec(generator, [y, z]).shape[1:-1] == y.shape[1:-1]:
+                return strides if down else across
     raise InputError(
         "z has free dimensions, so it must be a map [B, H/s, W/s, channels] with s one of "
         f"{sorted(_STRIDES)}, but the generator accepts none of these."

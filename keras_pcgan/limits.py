@@ -1,5 +1,7 @@
 """The largest inputs and requests. These checks need no library, so they can come first."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from keras_pcgan.errors import InputError, check_integer
@@ -7,6 +9,7 @@ from keras_pcgan.errors import InputError, check_integer
 MAX_SEED = 2**31 - 1
 MAX_SIDE = 16_384
 MAX_CELLS = 8_192 * 8_192
+MAX_VOLUME_CELLS = 512**3
 MAX_FACIES = 32
 MAX_GRID_TEXT_BYTES = 2**30
 MAX_TABLE_BYTES = 2**26
@@ -17,16 +20,17 @@ MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
 MAX_CASES = 1_000_000
 
 
-def check_grid_size(nx: int, ny: int, source: object) -> None:
-    """Refuses an empty or oversized grid. `source` is the file or flag that gave the size."""
-    if min(nx, ny) < 1 or max(nx, ny) > MAX_SIDE or nx * ny > MAX_CELLS:
-        raise bad_grid_size(f"{nx} × {ny}", source)
+def check_grid_size(shape: Sequence[int], source: object) -> None:
+    """Refuses an empty or oversized grid. `source` is the file or flag that gave its `shape`."""
+    most = MAX_CELLS if len(shape) == 2 else MAX_VOLUME_CELLS
+    if min(shape) < 1 or max(shape) > MAX_SIDE or math.prod(shape) > most:
+        raise bad_grid_size(" × ".join(map(str, shape)), source, most)
 
 
-def bad_grid_size(size: str, source: object) -> InputError:
+def bad_grid_size(size: str, source: object, most: int = MAX_CELLS) -> InputError:
     return InputError(
         f"{source}: expected a grid of 1 to {MAX_SIDE:,} cells a side and at most "
-        f"{MAX_CELLS:,} in all, got {size}. Correct the size, or use a part of the grid."
+        f"{most:,} in all, got {size}. Correct the size, or use a part of the grid."
     )
 
 

@@ -30,6 +30,9 @@ TableFile = Annotated[Path, "save_table"]
 # These are passed on as they are: a `Model` or what `load` takes, and what `--codes` takes.
 AnyModel = Annotated[Any, "model"]
 FaciesCodes = Annotated[Any, "codes"]
+# These have a number for each of the two or three axes of a grid, x first.
+Counts = Annotated[tuple[int, ...], "axes"]
+Lengths = Annotated[tuple[float, ...], "axes"]
 
 
 class Option(NamedTuple):
@@ -159,16 +162,18 @@ def _several(convert: Callable[[Any], Any]) -> Callable[[Any], tuple]:
     return convert_each
 
 
-def _pair(convert: Callable[[Any], Any]) -> Callable[[Any], tuple]:
-    def convert_both(value: Any) -> tuple:
-        first, second = re.split("[,xX]", value) if isinstance(value, str) else value
-        return convert(first), convert(second)
+def _by_axis(convert: Callable[[Any], Any]) -> Callable[[Any], tuple]:
+    def convert_each(value: Any) -> tuple:
+        numbers = tuple(map(convert, re.split("[,xX]", value) if isinstance(value, str) else value))
+        if len(numbers) not in (2, 3):
+            raise ValueError
+        return numbers
 
-    return convert_both
+    return convert_each
 
 
 def _shape_or_grid(value: Any) -> Any:
-    return value if hasattr(value, "spacing") else _pair(_integer)(value)
+    return value if hasattr(value, "spacing") else _by_axis(_integer)(value)
 
 
 def _named(convert: Callable[[Any], Any]) -> Callable[[Any], dict]:
@@ -187,8 +192,8 @@ _FORMS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
     float: ("NUMBER", float),
     str: ("NAME", str),
     Path: ("DIR", _path),
-    tuple[int, int]: ("NX,NY", _shape_or_grid),
-    tuple[float, float]: ("X,Y", _pair(float)),
+    Counts: ("NX,NY[,NZ]", _shape_or_grid),
+    Lengths: ("X,Y[,Z]", _by_axis(float)),
     tuple[int, ...]: ("A,B,...", _several(_integer)),
     tuple[float, ...]: ("A,B,...", _several(float)),
     tuple[str, ...]: ("NAME,...", _several(str.lower)),

@@ -44,6 +44,7 @@ METHODS: dict[str, Settings] = {
             "dense_agreement": 4.0,
             "variogram": 2.0,
             "known_contrast": 0.0,
+            "chroma": 0.0,
             "gradient_penalty": 0.001,
         },
     },
@@ -88,6 +89,8 @@ TEXTURE_WEIGHTS = {
     "known_contrast": 4.0,
     "gradient_penalty": 0.003,
 }
+# Colour pictures get these as well.
+COLOUR_WEIGHTS = {"chroma": 2.0}
 # The usual strides of `compact` are too coarse for small pictures, so those get these settings.
 SMALL_PICTURES: Settings = {"strides": (2, 2), "depth": 2, "batch_size": 32}
 _RCGAN: Settings = {

@@ -1,6 +1,7 @@
 """SavedModel export, under TF Serving's rules."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,13 @@ from keras_pcgan.model.archive import DESCRIPTION
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.repeatability import check_repeatable
 from keras_pcgan.sampling.sampler import Sampler
-from keras_pcgan.sampling.tiles import Span, batch_size, draw_tiles
+from keras_pcgan.sampling.tiles import Span, batch_size, kept_of, window_of
 from keras_pcgan.storage.files import atomic_path, sole_writer, write_json
 
 # This file records the last version number, even if that version's folder is deleted. A server does
 # not load a version whose number it has seen before.
 LAST_VERSION = ".last_version"
-_WARM_UP_SIDE = 64
+_WARM_UP_SIDES = (16, 64, 64)
 
 
 def write_export(model: Model, export_dir: Path) -> Path:
@@ -80,9 +81,9 @@ def _signatures(model: Model) -> dict[str, Tensor]:
 
 
 def _trained_size(model: Model) -> tuple[int | None, ...]:
-    """The height and width of the images in training, each None if it is not known."""
+    """The sides of the images in training, each None if it is not known."""
     size = model.provenance.image_size
-    return size[::-1] if size else model.sampler.y_shape[1:3]
+    return size[::-1] if size else model.sampler.y_shape[1:-1]
 
 
 def _sample_signature(
@@ -111,15 +112,15 @@ def _in_tiles(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
 def _one_by_one(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
     def draw(row: tuple[Tensor, Tensor]) -> Tensor:
         known = tf.ensure_shape(_checked(sampler, row[0][None]), (1, *observed.shape[1:]))
-        return sampler.sample(known, row[1][None], tf.zeros((1, 2), tf.int32))[0][0]
+        return sampler.sample(known, row[1][None], tf.zeros((1, sampler.rank), tf.int32))[0][0]
 
     return tf.map_fn(draw, (observed, keys), fn_output_signature=tf.float32, parallel_iterations=1)
 
 
 def _by_batches(compute: Callable[[slice], Tensor], like: Tensor) -> Tensor:
     """Joins `compute(rows)` for a few rows at a time, into a tensor of the shape of `like`."""
-    batch, height, width, _ = ops.shape(like)
-    size = batch_size(height, width)
+    batch, *sides, _ = ops.shape(like)
+    size = batch_size(sides)
     count = backend.checked(-(-batch // size), tf.size(like) > 0, "The request has no cells.")
     _, parts = tf.while_loop(
         lambda index, _: index < count,
@@ -133,19 +134,16 @@ def _by_batches(compute: Callable[[slice], Tensor], like: Tensor) -> Tensor:
     return tf.ensure_shape(parts.concat(), like.shape)
 
 
-def _by_tiles(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
-    _, height, width, channels = ops.shape(observed)
-    bands, columns = sampler.tiling.spans(height), sampler.tiling.spans(width)
-
-    def sample(windows: list[Tensor], corners: list) -> list[Tensor]:
-        window = _checked(sampler, tf.ensure_shape(windows[0], sampler.observed_shape))
-        return [sampler.sample(window, keys, tf.convert_to_tensor(corners))[0]]
-
-    def strip(band: Span) -> Tensor:
-        empty = (tf.shape(keys)[0], band.last - band.first, 0, channels)
-        return _joined(lambda x: draw_tiles(sample, observed, band, [x])[0], columns, empty, 2)
-
-    return _joined(strip, bands, (tf.shape(keys)[0], 0, width, channels), axis=1)
+def _by_tiles(sampler: Sampler, observed: Tensor, keys: Tensor, *tile: Span) -> Tensor:
+    """Draws the part of the grid that lies in the given spans of its first axes."""
+    axis, shape = len(tile), ops.shape(observed)
+    if axis == sampler.rank:
+        window = tf.ensure_shape(window_of(observed, tile), sampler.observed_shape)
+        corners = tf.convert_to_tensor([[span.start for span in tile]])
+        return kept_of(sampler.sample(_checked(sampler, window), keys, corners)[0], tile)
+    empty = (tf.shape(keys)[0], *(x.last - x.first for x in tile), 0, *shape[axis + 2 :])
+    spans = sampler.tilings[axis].spans(shape[axis + 1])
+    return _joined(partial(_by_tiles, sampler, observed, keys, *tile), spans, empty, axis + 1)
 
 
 def _checked(sampler: Sampler, observed: Tensor) -> Tensor:
@@ -177,15 +175,15 @@ def _one_if_equal(observed: Tensor) -> Tensor:
 
 def _write_warm_up(path: Path, model: Model) -> None:
     sampler = model.sampler
-    size = sampler.y_shape[1:3] if model.measurement.takes_dynamic_shapes else _trained_size(model)
-    height, width = (side or _WARM_UP_SIDE for side in size)
+    size = sampler.y_shape[1:-1] if model.measurement.takes_dynamic_shapes else _trained_size(model)
+    sides = [side or usual for side, usual in zip(size, _WARM_UP_SIDES[-len(size) :], strict=True)]
     requests = {
         "serving_default": {
-            "y": np.zeros((1, height, width, sampler.codec.channels), np.float32),
-            "z": np.zeros((1, *sampler.latent.shape_for(height, width)), np.float32),
+            "y": np.zeros((1, *sides, sampler.codec.channels), np.float32),
+            "z": np.zeros((1, *sampler.latent.shape_for(*sides)), np.float32),
         },
         "sample": {
-            "observed": np.full((1, height, width, sampler.codec.domain.channels), np.nan, "f4"),
+            "observed": np.full((1, *sides, sampler.codec.domain.channels), np.nan, "f4"),
             "seed": np.zeros(1, np.int64),
         },
     }

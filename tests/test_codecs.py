@@ -28,8 +28,8 @@ def test_a_skewed_field_with_ties_survives_the_round_trip(seed, unit, share_of_z
 def test_values_near_an_atom_decode_to_it_exactly():
     field = np.random.default_rng(0).normal(size=(60, 60, 1)).clip(0)
     codec = Scale.fit(field)
-    np.testing.assert_array_equal(codec.decode(codec.encode([0]) + np.float32([-0.2, 0, 0.2])), 0)
-    assert codec.decode(codec.encode(np.zeros(1)) + 0.3) > 0
+    np.testing.assert_array_equal(codec.decode(codec.encode([0]) + np.float32([-0.07, 0, 0.07])), 0)
+    assert codec.decode(codec.encode(np.zeros(1)) + 0.1) > 0
 
 
 def test_matching_gives_any_spread_of_values_the_real_histogram():

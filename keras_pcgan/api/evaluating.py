@@ -8,7 +8,7 @@ from keras_pcgan.config import Request
 from keras_pcgan.errors import InputError, check_integer, look_up
 from keras_pcgan.limits import MAX_CASES
 from keras_pcgan.model.locate import GENERATOR_FILE
-from keras_pcgan.options import AnyModel, TrainingFile, command, refuse
+from keras_pcgan.options import AnyModel, Counts, TrainingFile, command, refuse
 
 
 @command()
@@ -18,7 +18,7 @@ def evaluate(
     *,
     data: TrainingFile | None = None,
     dataset: str | None = None,
-    data_grid: tuple[int, int] | None = None,
+    data_grid: Counts | None = None,
     variable: str | None = None,
     split: str | None = None,
     count: int | None = None,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from keras_pcgan.config import SiteOptions
 from keras_pcgan.model.locate import find_model, model_name
-from keras_pcgan.options import AnyModel, GridFile, TableFile, command
+from keras_pcgan.options import AnyModel, Counts, GridFile, TableFile, command
 from keras_pcgan.startup import load_backend
 from keras_pcgan.terminal import say
 
@@ -27,7 +27,7 @@ class GridValues(NamedTuple):
 def read_grid(
     path: GridFile,
     *,
-    grid: tuple[int, int] | None = None,
+    grid: Counts | None = None,
     variable: str | None = None,
     nodata: tuple[float, ...] = (),
 ) -> GridValues:
@@ -52,9 +52,7 @@ def read_grid(
 
 
 @command(SiteOptions, without=("observed", "mask", "slice", "variable", "crs"))
-def read_wells(
-    points: TableFile, grid: tuple[int, int], model: AnyModel, **options: Any
-) -> "np.ndarray":
+def read_wells(points: TableFile, grid: Counts, model: AnyModel, **options: Any) -> "np.ndarray":
     """Put a table of wells on a grid, as `pcgan sample --points` does.
 
       observed = keras_pcgan.read_wells("wells.csv", keras_pcgan.Grid((250, 250)), model)

@@ -8,7 +8,7 @@ from keras_pcgan.api.reading import check_model, load
 from keras_pcgan.config import SiteOptions
 from keras_pcgan.errors import InputError, decoding
 from keras_pcgan.limits import MAX_TABLE_BYTES, check_draws, check_file_size, check_grid_size
-from keras_pcgan.options import AnyModel, GridFile, command, refuse
+from keras_pcgan.options import AnyModel, Counts, GridFile, TableFile, command, refuse
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # Samples that take more bytes than this are returned as a memory map of their file.
 _BYTES_IN_MEMORY = 2**28
-_WELL_OPTIONS = ("columns", "value_column", "codes", "drop_outside")
+_WELL_OPTIONS = ("columns", "value_column", "drop_outside", "collars", "survey", "z_unit")
 
 
 @command(SiteOptions)
@@ -32,8 +32,9 @@ def sample(
     overwrite: bool = False,
     format: tuple[str, ...] | None = None,
     map_format: tuple[str, ...] | None = None,
+    properties: TableFile | None = None,
     data: GridFile | None = None,
-    data_grid: tuple[int, int] | None = None,
+    data_grid: Counts | None = None,
     **options: Any,
 ) -> "np.ndarray":
     """Draw realisations that agree with known pixels, with maps and a report.
@@ -52,16 +53,18 @@ def sample(
         seed: The random seed. No two seeds share a realisation. [0]
         out_dir: Gets samples.npy, maps and report.html. [out]
         overwrite: Delete earlier results, which are otherwise moved aside.
-        format: Also write each realisation as gslib, tiff, asc or png. [png for a completed
-            picture]
-        map_format: Also write just the maps as gslib, tiff or asc. [tiff if the grid has a CRS]
+        format: Also write each realisation as gslib, grdecl, vtk, netcdf, tiff, asc or png. [png
+            for a completed picture]
+        map_format: Also write just the maps in one of those formats. [with a CRS: tiff, or netcdf
+            for a volume]
+        properties: A table of each facies's properties, to write beside it with --format.
         data: The training image, for the report to compare with. [the run's]
         data_grid: The training image's size, if its GSLIB header lacks it.
     """
     check_draws(1 if count is None else count, seed, average)
     if average > 1:
         refuse({"data": data}, ["data"], "beside --average, since means are not compared with it")
-    job = _job(model, observed, data, data_grid, options, format, map_format)
+    job = _job(model, observed, data, data_grid, options, format, map_format, properties)
     import numpy as np
 
     from keras_pcgan.sampling.job import SAMPLES, run_job
@@ -97,11 +100,10 @@ def write_report(
         drawn = np.lib.format.open_memmap(samples, mode="r")
     overwrite = options.pop("overwrite", False)
     if observed is None and drawn.ndim > 2:
-        options.setdefault("grid", drawn.shape[2:0:-1])
-    data, size, *formats = (
-        options.pop(x, None) for x in ("data", "data_grid", "format", "map_format")
-    )
-    job = _job(model, observed, data, size, options, *formats)
+        options.setdefault("grid", drawn.shape[-2:0:-1] if drawn.ndim > 3 else drawn.shape[:0:-1])
+    names = ("data", "data_grid", "format", "map_format", "properties")
+    data, size, *outputs = (options.pop(name, None) for name in names)
+    job = _job(model, observed, data, size, options, *outputs)
     from keras_pcgan.sampling.job import run_job
 
     return run_job(job.with_samples(drawn), out_dir, overwrite)["verdicts"]
@@ -111,16 +113,19 @@ def _job(
     model: Any,
     observed: GridFile | None,
     data: GridFile | None,
-    data_grid: tuple[int, int] | None,
+    data_grid: Counts | None,
     options: dict[str, Any],
     formats: tuple[str, ...] | None = None,
     map_formats: tuple[str, ...] | None = None,
+    properties: Path | None = None,
 ) -> "Job":
+    if not (properties or options.get("points")):
+        refuse(options, ["codes"], "without --points or --properties")
     _refuse_idle_options(options | {"observed": observed, "data": data, "data_grid": data_grid})
     variable = options.get("variable")
     place = replace(SiteOptions(**options), observed=observed, variable=None if data else variable)
     if place.shape:
-        check_grid_size(*place.shape, "--grid")
+        check_grid_size(place.shape, "--grid")
     check_model(model)
     _check_files(place, data, data_grid, variable)
 
@@ -139,8 +144,15 @@ def _job(
     if formats is None:
         formats = ("png",) if observed and opened.codec.domain.is_picture else ()
     if map_formats is None:
-        map_formats = ("tiff",) if site.grid.crs else ()
-    return Job(opened, site, reference, site.usual_count, formats=formats, map_formats=map_formats)
+        map_formats = ("netcdf" if site.grid.is_volume else "tiff",) if site.grid.crs else ()
+    job = Job(opened, site, reference, site.usual_count, formats=formats, map_formats=map_formats)
+    if properties is None:
+        return job
+    from keras_pcgan.formats.facies_names import read_codes
+    from keras_pcgan.formats.properties import read_properties
+
+    codes = opened.codec.domain.codes
+    return replace(job, properties=read_properties(properties, codes, read_codes(place.codes)))
 
 
 def _refuse_idle_options(given: dict[str, Any]) -> None:
@@ -152,7 +164,9 @@ def _refuse_idle_options(given: dict[str, Any]) -> None:
     if not points:
         refuse(given, _WELL_OPTIONS, "without --points")
     elif "grid" not in given:
-        raise InputError("--points needs --grid NX,NY, the number of cells along x and y.")
+        raise InputError(
+            "--points needs --grid NX,NY or NX,NY,NZ, the number of cells along each axis."
+        )
     if not (points or observed):
         refuse(given, ["nodata"], "without --points or --observed")
     if not (data or observed):
@@ -164,7 +178,7 @@ def _refuse_idle_options(given: dict[str, Any]) -> None:
 
 
 def _check_files(
-    place: SiteOptions, data: Path | None, data_grid: tuple[int, int] | None, variable: str | None
+    place: SiteOptions, data: Path | None, data_grid: Counts | None, variable: str | None
 ) -> None:
     """Refuses damaged and oversized files, without the seconds that the back end takes to load."""
     if place.points:

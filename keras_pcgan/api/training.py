@@ -47,11 +47,11 @@ def train(
       pcgan train --data ti.gslib --run_dir runs/ti
 
     Returns the trained `Model`, or None for a dry run. Ctrl-C saves the run before it raises
-    KeyboardInterrupt. `data` may be an array: one image, or pictures [N, H, W, 3]. `grid` may be
-    a `Grid`. Defaults are in square brackets, or else come from the preset.
+    KeyboardInterrupt. `data` may be an array: an image, a volume, or pictures [N, H, W, 3].
+    `grid` may be a `Grid`. Defaults are in square brackets, or else come from the preset.
 
     Args:
-        data: A training image, a folder of pictures, or an NPY file of pictures [N, H, W, 3].
+        data: A training image or volume, a folder of pictures, or an NPY file of pictures.
         run_dir: The run's folder. [in runs/, named after the flags]
         start_from: A model to fine-tune, in place of a new generator.
         dry_run: Print the settings that the preset and the flags give, and stop.
@@ -147,5 +147,5 @@ def _refuse_idle_options(given: dict[str, Any], config: Config) -> None:
     elif "mirror" in given:
         from keras_pcgan.data.datasets import is_collection
 
-        if is_collection(given.get("data"), config.dataset):
+        if given.get("stack") or is_collection(given.get("data"), config.dataset):
             refuse(given, ["mirror"], "on a collection of pictures, which are never mirrored")

@@ -12,6 +12,7 @@ from keras_pcgan.backend import Tensor
 from keras_pcgan.base.codec import Codec
 from keras_pcgan.base.maps import constraint_map
 from keras_pcgan.errors import InputError
+from keras_pcgan.tensors import image_axes
 
 # Two values in [−1, 1] that are this close differ only by rounding.
 _ROUNDING = 1e-5
@@ -36,7 +37,9 @@ def consistent_samples(
     target = constraint_map((values - middle) / half_range, known)
 
     def is_unsettled(agreeing: Tensor, clipped: Tensor) -> Tensor:
-        return ops.any(ops.abs(agreeing - clipped) > _ROUNDING, axis=(1, 2, 3), keepdims=True)
+        return ops.any(
+            ops.abs(agreeing - clipped) > _ROUNDING, axis=image_axes(drawn), keepdims=True
+        )
 
     def one_round(agreeing: Tensor, clipped: Tensor) -> tuple[Tensor, Tensor]:
         # A sample that has settled is left alone, so that it does not depend on its batch.

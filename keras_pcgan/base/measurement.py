@@ -13,8 +13,8 @@ from keras_pcgan.base.maps import constraint_map, facies_signs
 from keras_pcgan.errors import InputError
 from keras_pcgan.gaps import present_cells
 
-# The width and the height of the images in training.
-Size: TypeAlias = tuple[int, int]
+# These are the sides of the images in training, x first.
+Size: TypeAlias = tuple[int, ...]
 # This is the generator with its z already drawn: a function from y to images.
 Generate: TypeAlias = Callable[[Tensor], Tensor]
 # Scattered cells count as a known area once this share of a grid has only known neighbours.
@@ -91,8 +91,8 @@ class Measurement:
         if not self.is_scattered:
             return True
         known = present_cells(observed)
-        inner = known[1:-1, 1:-1] & known[2:, 1:-1] & known[:-2, 1:-1]
-        inner &= known[1:-1, 2:] & known[1:-1, :-2]
+        inner = known[..., 1:-1, 1:-1] & known[..., 2:, 1:-1] & known[..., :-2, 1:-1]
+        inner &= known[..., 1:-1, 2:] & known[..., 1:-1, :-2]
         return bool(np.count_nonzero(inner) > _SOLID_SHARE * known.size)
 
     def check_mask(self, known: np.ndarray, trained: Size, name: str) -> None:

@@ -25,13 +25,15 @@ def erased_share(images: np.ndarray, codes: tuple[float, ...], reach: float) -> 
 
 
 def outline_crossings(masks: np.ndarray, present: np.ndarray) -> list[float]:
-    """How often a step down, and one across, crosses an outline. The edge of a gap is none."""
-    edges = (np.diff(masks, axis=axis) & ~np.diff(present, axis=axis) for axis in (1, 2))
+    """How often a step along each axis crosses an outline. The edge of a gap is none."""
+    edges = (
+        np.diff(masks, axis=axis) & ~np.diff(present, axis=axis) for axis in range(1, masks.ndim)
+    )
     return [max(float(each.mean()), 1e-9) for each in edges]
 
 
 def signed_distance(
-    inside: np.ndarray, smoothing: float, steps: tuple[float, ...] = (1, 1)
+    inside: np.ndarray, smoothing: float, steps: tuple[float, ...] | None = None
 ) -> np.ndarray:
     """Returns the distance in cells to the boundary, which is positive inside.
 

@@ -51,12 +51,14 @@ class Facies(Codec):
 
     A shared channel is positive for the second facies. With a `reach`, an image becomes tanh(d /
     reach), where d is the signed distance in cells to the facies's boundary. Networks draw far
-    cleaner bodies from that than from ±1. A row and a column count as `steps` in that distance.
+    cleaner bodies from that than from ±1. A cell counts as one of the `steps` along each axis.
     """
 
     codes: Codes
     reach: Positive | None = None
-    steps: tuple[Positive, Positive] = added_later((1.0, 1.0))
+    steps: Annotated[tuple[Positive, ...], Field(min_length=2, max_length=3)] = added_later(
+        (1.0, 1.0)
+    )
     kind: ClassVar[str] = "facies"
 
     @classmethod
@@ -66,7 +68,7 @@ class Facies(Codec):
 
     @classmethod
     def fit(cls, images: np.ndarray, codes: tuple[float, ...]) -> "Facies":
-        """Returns a codec whose `reach` is the width of the bodies in `images` [N, H, W, 1]."""
+        """Returns a codec whose `reach` is the width of the bodies in `images` [N, ..., 1]."""
         present = present_cells(images)
         masks = (images[..., 0] == code for code in codes)
         sizes = [(mask.mean(), *outline_crossings(mask, present)) for mask in masks]
@@ -75,7 +77,8 @@ class Facies(Codec):
         # A strip's width is twice its area over its boundary, and each boundary has two sides.
         width = 2 * (1 - areas.max()) / (boundaries.sum() / 2)
         thinnest = (2 * areas / boundaries)[areas >= _NOTABLE_SHARE].min()
-        if thinnest < _SMOOTH_REACH or erased_share(images, codes, min(width, 16)) > _MOST_ERASED:
+        is_fine = images.ndim == 5 or thinnest < _SMOOTH_REACH  # Volumes are never smoothed.
+        if is_fine or erased_share(images, codes, min(width, 16)) > _MOST_ERASED:
             width = min(width, _THIN_REACH)
         codec = cls(codes, round(float(np.clip(width, 2, 16)), 1))
         if codec.is_smooth:
@@ -112,9 +115,10 @@ class Facies(Codec):
     def encode(self, image: np.ndarray) -> np.ndarray:
         fields = (np.asarray(image, np.float32) == self._channel_codes).astype(np.float32) * 2 - 1
         if self.reach is not None:
-            planes = np.moveaxis(fields, -1, -3)
+            rank = len(self.steps)
+            planes = np.moveaxis(fields, -1, -1 - rank)
             smoothing = self.reach * SMOOTHING if self.is_smooth else 0.0
-            for index in np.ndindex(planes.shape[:-2]):
+            for index in np.ndindex(planes.shape[:-rank]):
                 distances = signed_distance(planes[index] > 0, smoothing, self.steps)
                 planes[index] = np.tanh(distances / self.reach)
         return fields
@@ -127,13 +131,13 @@ class Facies(Codec):
 
     def matched(self, generator: Any, draw: Callable[[], np.ndarray], real: np.ndarray) -> "Facies":
         """Shifts the score of each facies, in a generator that allows it, to give it its share."""
-        if layer := next((x for x in generator.layers if x.name == SCORES), None):
+        for bias in (x for x in generator.weights if x.path.endswith(f"{SCORES}/bias")):
             scores = np.arctanh(draw().clip(-_ALMOST_ONE, _ALMOST_ONE))
             shares = np.mean(np.float32(real) == self._channel_codes, axis=0)
             if self.is_smooth:
                 slack = np.minimum(_SMOOTH_SLACK, shares / 5)
                 shares = np.mean(self.view(scores) > 0, axis=0).clip(shares - slack, shares + slack)
-            layer.bias.assign_add(np.resize(_shifts(scores, shares), layer.bias.shape))
+            bias.assign_add(np.resize(_shifts(scores, shares), bias.shape))
         return self
 
     def view(self, images: np.ndarray) -> np.ndarray:

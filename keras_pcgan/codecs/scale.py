@@ -20,6 +20,9 @@ from keras_pcgan.networks.colours import Colours
 _KNOTS, _MOST_CELLS = 257, 2**20
 # A value that fills this share of the cells is an atom, which realisations should hit exactly.
 _ATOM_SHARE = 0.01
+# An atom counts as at most this share. A field jumps to the middle of an atom's interval, and a
+# generator that cannot draw a large jump makes up for it with noise.
+_WIDEST_ATOM = 0.1
 # A fitted scale mixes this share of a linear one into the quantiles, to keep extreme values apart.
 _LINEAR_SHARE = 0.5
 
@@ -61,6 +64,7 @@ class Scale(Codec):
         values, counts = np.unique(image[~np.isnan(image)], return_counts=True)
         # An atom spans all the ranks of its cells, so it is listed with its first and its last.
         is_atom = counts >= _ATOM_SHARE * counts.sum()
+        counts = np.where(is_atom, np.minimum(counts, _WIDEST_ATOM * counts.sum()), counts)
         middles, halves = np.cumsum(counts) - counts / 2, is_atom * counts / 2
         listed = np.column_stack([np.ones_like(is_atom), is_atom])
         rank = np.column_stack([middles - halves, middles + halves])[listed]

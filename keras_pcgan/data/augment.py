@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_pcgan.data.symmetry import Symmetries
 
-NO_SYMMETRIES = Symmetries(False, False, False)
+NO_SYMMETRIES = Symmetries()
 _KNOT_SPACING = 32
 _MOST_DEVIATIONS = 2
 
@@ -32,22 +32,18 @@ class Augmentation:
     def cut(
         self,
         field: np.ndarray,
-        shape: tuple[int, int],
+        shape: tuple[int, ...],
         rng: np.random.Generator,
-        period: tuple[int, int] | None = None,
+        period: tuple[int, ...] | None = None,
     ) -> np.ndarray:
         """Cuts a patch that starts within `period`, or by default wherever it fits."""
-        axes = zip(shape, field.shape, period or (None, None), strict=False)
-        rows, cols = (self._positions(size, extent, starts, rng) for size, extent, starts in axes)
-        top, left = int(rows[0]), int(cols[0])
-        patch = field[top : int(rows[-1]) + 2, left : int(cols[-1]) + 2]
-        patch = self._take(self._take(patch, rows - top, 0), cols - left, 1)
-        up_down, left_right = rng.random(2) < 0.5
-        if self.symmetries.left_right or self.symmetries.up_down:
-            flips = up_down and self.symmetries.up_down, left_right and self.symmetries.left_right
-        else:
-            flips = (up_down and self.symmetries.half_turn,) * 2
-        return np.flip(patch, tuple(np.flatnonzero(flips)))
+        axes = zip(shape, field.shape, period or [None] * len(shape), strict=False)
+        lines = [self._positions(size, extent, starts, rng) for size, extent, starts in axes]
+        patch = field[tuple(slice(int(at[0]), int(at[-1]) + 2) for at in lines)]
+        for axis, positions in enumerate(lines):
+            patch = self._take(patch, positions - int(positions[0]), axis)
+        lots = rng.random(len(shape)) < 0.5
+        return np.flip(patch, sum((flip for flip in self.symmetries.flips if lots[flip[0]]), ()))
 
     def _positions(
         self, size: int, extent: int, starts: int | None, rng: np.random.Generator

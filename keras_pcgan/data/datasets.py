@@ -7,6 +7,7 @@ from pathlib import Path
 
 from keras_pcgan.config import Request
 from keras_pcgan.data.channels import channels_image
+from keras_pcgan.data.channels_3d import channels_volume
 from keras_pcgan.data.folder import find_files, is_picture_stack, open_pictures
 from keras_pcgan.data.sources import Collection, Source, TrainingImage
 from keras_pcgan.data.tfds import TFDS_SETS, open_tfds
@@ -41,7 +42,9 @@ def _images(request: Request) -> Source:
     if request.kind is not None:
         look_up(dict.fromkeys(KINDS), request.kind, "kind")
     built_in = None if request.dataset is None else look_up(DATASETS, request.dataset, "dataset")
-    if request.data is not None and not is_collection(request.data):
+    if request.data is None or request.data.is_dir():
+        refuse({"stack": request.stack or None}, ["stack"], "on anything but one file")
+    if request.data is not None and not (request.stack or is_collection(request.data)):
         if request.dataset in TFDS_SETS:
             raise InputError(
                 f"With --dataset {request.dataset}, --data must be a folder of pictures, but "
@@ -65,7 +68,7 @@ def _images(request: Request) -> Source:
 
 
 def check_ahead(
-    path: Path, grid: tuple[int, int] | None = None, variable: str | None = None
+    path: Path, grid: tuple[int, ...] | None = None, variable: str | None = None
 ) -> None:
     """Refuses a damaged or oversized file early, for a command that opens it only later."""
     if _holds_scans(path):
@@ -137,4 +140,5 @@ DATASETS: dict[str, Callable[[Request], Source]] = {
     "texture": _brick,
     "subsurface": lambda request: _image(read_grid(subsurface_image()), request),
     "channels": lambda request: _image(Raster(channels_image()), request),
+    "channels_3d": lambda request: _image(Raster(channels_volume()), request),
 }

@@ -14,10 +14,13 @@ _LARGE_RANGE, _ROOMY_SIDE = 45, 400
 _SMALL_SIDE = 48
 # Patches of this many cells go four to a batch. Smaller ones keep the preset's batch.
 _LARGE_PATCH, _SMALL_BATCH = 96 * 96, 4
+_PATCH_LAYERS = 16
 
 
 def fitted_to_image(survey: Survey, is_smooth: bool) -> Settings:
     """Wide, smooth bodies keep square strides, since they have no thin side to resolve."""
+    if survey.rank == 3:
+        return {"strides": (4, 4, 1), "depth": 2, "batch_size": _SMALL_BATCH, "patch_size": 48}
     if is_smooth:
         return {"strides": (4, 4), "depth": 2}
     down, across = survey.steps
@@ -37,12 +40,19 @@ def fitted_to_collection(shape: tuple[int, ...]) -> Settings:
     return SMALL_PICTURES if max(shape) <= _SMALL_SIDE else {"strides": (4, 4), "depth": 2}
 
 
-def patch_shape(config: Config) -> tuple[int, int] | None:
-    """The rows and columns of training patches, if unequal strides call for oblong ones."""
+def patch_shape(config: Config, survey: Survey) -> tuple[int, ...] | None:
+    """The sides of training patches, unless those are squares."""
+    if survey.rank == 3:
+        sides = (config.image_size or _volume_patch_side(x) for x in survey.ranges[1:])
+        return (_PATCH_LAYERS, *sides)
     if config.image_size or not config.strides or len(set(config.strides)) == 1:
         return None
     short, long = config.patch_size - 32, config.patch_size + 32
     return (short, long) if config.strides[0] > config.strides[1] else (long, short)
+
+
+def _volume_patch_side(feature: int) -> int:
+    return 32 if feature < _LARGE_RANGE else 64
 
 
 def useful_downscale(survey: Survey) -> int:

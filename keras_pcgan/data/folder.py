@@ -16,7 +16,7 @@ from PIL import Image
 
 from keras_pcgan.data.store import Contents, Example, ImageStore, cached_store
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.arrays import as_raster
+from keras_pcgan.formats.arrays import as_raster, read_stack
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, picture_range, read_picture, to_8_bits
 from keras_pcgan.limits import MAX_FACIES
 from keras_pcgan.storage.cache import content_key
@@ -43,7 +43,7 @@ def open_pictures(
     """Returns the distinct pictures in `path`, and notes to print.
 
     Args:
-        path: a folder, whose subfolders count too, or an NPY file of pictures.
+        path: a folder, whose subfolders count too, or a stack of pictures in an NPY or TIFF file.
         size: the side to which each picture's central square is scaled. None picks a size.
         facies: whether grey levels are codes. If None, they are when `MAX_FACIES` or fewer.
     """
@@ -55,7 +55,7 @@ def open_pictures(
         )
     pictures: Pictures = {file: partial(read_picture, file) for file in files}
     if path.is_file():
-        stack = enumerate(np.lib.format.open_memmap(path, mode="r"))
+        stack = enumerate(read_stack(path))
         pictures = {f"Picture {i} of {path}": partial(_as_picture, x, path) for i, x in stack}
     key = content_key(files, size, facies)
     store = cached_store("pictures", key, lambda: _convert(pictures, size, facies))
@@ -202,7 +202,9 @@ def _fitted_size(sides: list[int]) -> int:
 
 
 def _as_picture(array: np.ndarray, source: Path) -> np.ndarray:
-    return as_raster(array, source).values
+    if (picture := as_raster(array, source).values).ndim > 3:
+        raise InputError(f"{source}: expected grey or RGB pictures, got the shape {array.shape}.")
+    return picture
 
 
 def _central_square(picture: np.ndarray) -> np.ndarray:

@@ -17,8 +17,8 @@ MAP_SHARE = 1 / 5
 
 class Images(Protocol):
     @property
-    def shape(self) -> tuple[int, int]:
-        """The height and the width of each image."""
+    def shape(self) -> tuple[int, ...]:
+        """The sides of each image, in the order of its axes."""
 
     def __len__(self) -> int: ...
 
@@ -28,13 +28,13 @@ class Images(Protocol):
 
 @dataclass(frozen=True)
 class Splits:
-    """`mirrors` says whether training images are flipped left-right, and up-down."""
+    """`mirrors` says whether training images are flipped along each axis, x first."""
 
     train: Images
     validation: Images
     test: Images
     notes: tuple[str, ...] = ()
-    mirrors: tuple[bool, bool] = (False, False)
+    mirrors: tuple[bool, ...] = (False, False)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class StoredImages:
     encode: Encode
 
     @property
-    def shape(self) -> tuple[int, int]:
+    def shape(self) -> tuple[int, ...]:
         return self.store.shape[:2]
 
     def __len__(self) -> int:
@@ -59,7 +59,7 @@ class Subset:
     indices: np.ndarray
 
     @property
-    def shape(self) -> tuple[int, int]:
+    def shape(self) -> tuple[int, ...]:
         return self.images.shape
 
     def __len__(self) -> int:
@@ -76,7 +76,7 @@ class Joined:
     parts: list[StoredImages]
 
     @property
-    def shape(self) -> tuple[int, int]:
+    def shape(self) -> tuple[int, ...]:
         return self.parts[0].shape
 
     def __len__(self) -> int:

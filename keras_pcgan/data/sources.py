@@ -22,7 +22,7 @@ from keras_pcgan.data.survey import Survey
 from keras_pcgan.data.symmetry import symmetries
 from keras_pcgan.formats.raster import Field
 from keras_pcgan.gaps import filled, present_cells, with_gaps
-from keras_pcgan.grid import Grid
+from keras_pcgan.grid import Grid, listed
 from keras_pcgan.presets import Settings
 
 # An epoch has this many patches, as in Appendix A of Ruffino et al.
@@ -35,11 +35,13 @@ _EXAMPLE_PIXELS = 2**20
 _CELLS_PER_STEP, _FEWEST_STEPS = 40, 1500
 # Fine detail is slower to learn, by heart too, so it gets this many times the steps.
 _STEPS_FOR_DETAIL = 2
+# A volume gets this many times the minutes of an image.
+_TIME_FOR_VOLUMES = 2
 
 
 @dataclass(frozen=True)
 class TrainingImage(Field):
-    """One large image to cut patches from. Its `values` [H, W, C] are in the user's units."""
+    """An image or a volume to cut patches from. Its `values` [..., C] are in the user's units."""
 
     labels = None
 
@@ -55,7 +57,7 @@ class TrainingImage(Field):
 
     @cached_property
     def survey(self) -> Survey:
-        return Survey(self.values, self.codes)
+        return Survey(self.values, self.codes, self.present)
 
     @property
     def cells(self) -> int:
@@ -77,12 +79,13 @@ class TrainingImage(Field):
         steps = max(_FEWEST_STEPS, self.cells // _CELLS_PER_STEP)
         if has_detail:
             steps *= _STEPS_FOR_DETAIL
-        return Budget(minutes=config.usual_minutes, max_steps=steps)
+        minutes = config.usual_minutes * (_TIME_FOR_VOLUMES if self.present.ndim == 3 else 1)
+        return Budget(minutes=minutes, max_steps=steps)
 
-    def whole(self, encode: Encode, size: tuple[int, int] | None) -> Images:
-        """Patches of up to `size` (width, height) from all of an image that was not trained on."""
-        width, height = size or (Config.patch_size,) * 2
-        shape = min(height, self.values.shape[0]), min(width, self.values.shape[1])
+    def whole(self, encode: Encode, size: tuple[int, ...] | None) -> Images:
+        """Patches of up to `size` (x first) from all of an image that was not trained on."""
+        size = size or (Config.patch_size,) * self.present.ndim
+        shape = tuple(map(min, size[::-1], self.present.shape))
         field = with_gaps(encode(filled(self.values)), self.present)
         return CompletePatches(field, shape, PATCH_COUNTS["test"], seed=0)
 
@@ -90,17 +93,17 @@ class TrainingImage(Field):
         """The settings that fit the multiscale networks to this data."""
         return fitted_to_image(self.survey, is_smooth)
 
-    def split(self, encode: Encode, config: Config) -> Splits:
+    def split(self, encode: Encode, config: Config, has_detail: bool = False) -> Splits:
         size = config.image_size or config.patch_size
         side = self.survey.side_to_hold_out(size) if config.even_coverage else None
-        regions = plan_regions(self.present, size, side, patch_shape(config))
+        regions = plan_regions(self.present, size, side, patch_shape(config, self.survey))
         complete = encode(filled(self.values))
         field = with_gaps(complete, self.present)
         held_out = [
             CompletePatches(field[region], regions.held_out_patch, PATCH_COUNTS[name], seed=0)
             for name, region in (("validation", regions.validation), ("test", regions.test))
         ]
-        notes = [f"Patches are {regions.patch[1]} × {regions.patch[0]}."]
+        notes = [f"Patches are {listed(regions.patch[::-1], ' × ')}."]
         if side:
             notes.append(f"A strip along the image's {side} edge is held out.")
         if regions.validation == regions.test:
@@ -110,22 +113,21 @@ class TrainingImage(Field):
             )
         if not self.present[regions.validation].all() or not self.present[regions.test].all():
             notes.append("Held-out patches avoid gaps, and fill any others from the nearest cell.")
-        augmentation = Augmentation()
-        if config.augment and self.is_small:
-            # Only facies can be interpolated. In other images, stretching repeats and skips lines,
-            # which roughens them, so they get less of it.
-            stretch = STRETCH / 2 if config.even_coverage and not self.codes else STRETCH
-            augmentation = Augmentation(stretch=stretch, smooth=bool(self.codes))
+        augmentation, rank = Augmentation(), self.present.ndim
+        if config.augment and self.is_small and rank == 2:
+            # Interpolating would erase thin beds and blur a texture. So those are stretched by
+            # repeating and skipping lines, and by less, since that roughens them.
+            stretch = STRETCH / 2 if has_detail else STRETCH
+            augmentation = Augmentation(stretch=stretch, smooth=bool(self.codes) and not has_detail)
         if config.augment and config.mirror:
             augmentation = replace(augmentation, symmetries=symmetries(complete))
-            notes.append(augmentation.symmetries.describe())
+            notes.append(augmentation.symmetries.describe(rank))
         train = Patches(
             field[regions.train], regions.patch, PATCH_COUNTS["train"], config.seed, augmentation
         )
         if config.even_coverage:
             train = train.covering_evenly()
-        flips = augmentation.symmetries
-        mirrors = flips.left_right or flips.half_turn, flips.up_down or flips.half_turn
+        mirrors = tuple(map(augmentation.symmetries.reverses, reversed(range(rank))))
         return Splits(train, held_out[0], held_out[1], tuple(notes), mirrors)
 
     def advice(self) -> list[str]:
@@ -191,7 +193,7 @@ class Collection:
     def fitted(self, is_smooth: bool) -> Settings:
         return fitted_to_collection(self.stores["train"].shape[:2])
 
-    def whole(self, encode: Encode, size: tuple[int, int] | None) -> Images:
+    def whole(self, encode: Encode, size: tuple[int, ...] | None) -> Images:
         return Joined([StoredImages(store, encode) for store in self.stores.values()])
 
     @cached_property
@@ -205,7 +207,7 @@ class Collection:
                 members["train"], members[name] = (store, indices[kept]), (store, indices[aside])
         return members
 
-    def split(self, encode: Encode, config: Config) -> Splits:
+    def split(self, encode: Encode, config: Config, has_detail: bool = False) -> Splits:
         splits: dict = {
             name: Subset(StoredImages(store, encode), indices)
             for name, (store, indices) in self.members.items()

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from keras_pcgan.data.patches import MIN_SIDE, SIDES, plan_regions
-from keras_pcgan.gaps import present_cells
 
 _CLASSES = 8
 _MOST_LINES, _MOST_CELLS = 256, 2**20
@@ -17,29 +16,37 @@ _NEAR_SILL = 0.95
 # one is this many times as rough as another. The gap must also be this many standard errors.
 _PLAIN_SHIFT, _PLAIN_RATIO, _PLAIN_ERRORS = 0.35, 1.8, 4.0
 _BLOCKS = 6
-_THIRDS = (("top", "middle", "bottom"), ("left", "middle", "right"))
+_THIRDS = {
+    2: (("top", "middle", "bottom"), ("left", "middle", "right")),
+    3: (("top", "middle", "bottom"), ("north", "middle", "south"), ("west", "middle", "east")),
+}
 
 
 @dataclass(frozen=True)
 class Survey:
-    """Statistics of `values` [H, W, C] in the user's units. Tuples list rows, then columns."""
+    """Statistics of `values` [..., C] in the user's units. Tuples follow the array's axes."""
 
     values: np.ndarray
     codes: tuple[float, ...] | None
+    present: np.ndarray
+
+    @property
+    def rank(self) -> int:
+        return self.present.ndim
 
     @cached_property
     def steps(self) -> tuple[float, ...]:
         """The mean difference between neighbours along each axis."""
-        return tuple(self._difference(axis, 1, power=1) for axis in (0, 1))
+        return tuple(self._difference(axis, 1, power=1) for axis in range(self.rank))
 
     @cached_property
     def ranges(self) -> tuple[int, ...]:
         """The variogram's range along each axis, in cells, up to half of the image's side."""
-        values = self._level[self._present]
+        values = self._level[self.present]
         shuffled = np.random.default_rng(0).choice(values, (2, min(len(values), _MOST_CELLS)))
         sill = np.mean(self._distances(*shuffled) ** 2)
         ranges = []
-        for axis in (0, 1):
+        for axis in range(self.rank):
             lags = _LAGS[: np.searchsorted(_LAGS, self.values.shape[axis] // 2, "right")]
             reached = (x for x in lags if self._difference(axis, x, power=2) >= _NEAR_SILL * sill)
             ranges.append(int(next(reached, lags[-1])))
@@ -50,41 +57,37 @@ class Survey:
         whole = _shares(self._classes, self._count)
 
         def loss(side: str) -> tuple[int, float]:
-            rest = _shares(self._classes[plan_regions(self._present, size, side).train], len(whole))
+            rest = _shares(self._classes[plan_regions(self.present, size, side).train], len(whole))
             lost = int(np.count_nonzero(whole) - np.count_nonzero(rest))
             return lost, float(np.square(np.sqrt(rest) - np.sqrt(whole)).sum())
 
         # A strip along a thin image would leave too little of its thickness.
-        least = max(2 * MIN_SIDE, min(max(self.values.shape[:2]), size))
-        return min(
-            (x for x, (axis, _) in SIDES.items() if self.values.shape[axis] >= least), key=loss
-        )
+        shape = self.present.shape
+        least = min(max(shape[-2:]), max(2 * MIN_SIDE, size))
+        sides = (side for side, (axis, _) in SIDES[self.rank].items() if shape[axis] >= least)
+        return min(sides, key=loss)
 
     def trend(self) -> str | None:
         """Says how the image's thirds differ, if it is plainly not stationary."""
-        for axis, names in enumerate(_THIRDS):
+        for axis, names in enumerate(_THIRDS[self.rank]):
             blocks = [self._blocks(axis, third) for third in range(3)]
             for first, second in (0, 2), (0, 1), (1, 2):
-                if contrast := _contrast(blocks[first], blocks[second]):
+                if contrast := _contrast(blocks[first], blocks[second], self.rank):
                     what = contrast if contrast == "texture" or self.codes else "values"
                     return f"its {names[first]} and {names[second]} thirds differ in their {what}"
         return None
 
     def _blocks(self, axis: int, third: int) -> np.ndarray:
-        """For each block of a third, its roughness along both axes and the shares of classes."""
+        """For each block of a third, its roughness along each axis and the shares of classes."""
         band = [np.array_split(x, 3, axis)[third] for x in (self._level, self._classes)]
-        rows = []
-        for level, classes in zip(
-            *(np.array_split(x, _BLOCKS, 1 - axis) for x in band), strict=True
-        ):
+        rows, across = [], -2 if axis == self.rank - 1 else -1
+        for level, classes in zip(*(np.array_split(x, _BLOCKS, across) for x in band), strict=True):
             if np.mean(classes >= 0) > 0.5:
-                steps = [self._mean_difference(x, 1, 1) for x in (level, level.T)]
+                steps = [
+                    self._mean_difference(level.swapaxes(0, a), 1, 1) for a in range(self.rank)
+                ]
                 rows.append([*steps, *_shares(classes, self._count)])
         return np.array(rows)
-
-    @cached_property
-    def _present(self) -> np.ndarray:
-        return present_cells(self.values)
 
     @cached_property
     def _level(self) -> np.ndarray:
@@ -101,13 +104,15 @@ class Survey:
         if self.codes:
             edges = np.array(self.codes[:-1], np.float32)
         else:
-            low, high = np.quantile(self._level[self._present], (0.01, 0.99))
+            low, high = np.quantile(self._level[self.present], (0.01, 0.99))
             edges = np.linspace(low, high, _CLASSES + 1)[1:-1]
-        return np.where(self._present, np.searchsorted(edges, self._level), -1).astype(np.int8)
+        return np.where(self.present, np.searchsorted(edges, self._level), -1).astype(np.int8)
 
     def _difference(self, axis: int, lag: int, power: int) -> float:
         lines = self._level.swapaxes(0, axis)
-        return self._mean_difference(lines[:, :: -(-lines.shape[1] // _MOST_LINES)], lag, power)
+        most = _MOST_LINES // 4 ** (self.rank - 2)
+        some = lines[:, *(slice(None, None, -(-side // most)) for side in lines.shape[1:])]
+        return self._mean_difference(some, lag, power)
 
     def _mean_difference(self, lines: np.ndarray, lag: int, power: int) -> float:
         distances = self._distances(lines[lag:], lines[:-lag]) ** power
@@ -123,13 +128,13 @@ def _shares(classes: np.ndarray, count: int) -> np.ndarray:
     return counts / max(counts.sum(), 1)
 
 
-def _contrast(first: np.ndarray, second: np.ndarray) -> str | None:
+def _contrast(first: np.ndarray, second: np.ndarray, rank: int) -> str | None:
     """Names what plainly differs between two sets of blocks' statistics."""
     if min(len(first), len(second)) < _BLOCKS // 2:
         return None
     low, high = np.sort([first.mean(axis=0), second.mean(axis=0)], axis=0)
     error = np.sqrt(sum(x.var(axis=0, ddof=1) / len(x) for x in (first, second)))
     gaps = np.where(high - low > _PLAIN_ERRORS * error, high - low, 0)
-    if gaps[2:].any() and (high - low)[2:].sum() / 2 > _PLAIN_SHIFT:
+    if gaps[rank:].any() and (high - low)[rank:].sum() / 2 > _PLAIN_SHIFT:
         return "proportions"
-    return "texture" if (gaps[:2] > (_PLAIN_RATIO - 1) * low[:2]).any() else None
+    return "texture" if (gaps[:rank] > (_PLAIN_RATIO - 1) * low[:rank]).any() else None

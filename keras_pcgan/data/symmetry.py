@@ -7,10 +7,13 @@ The products detect three kinds of asymmetry, and each kind rules out two of the
     a dip (sloping beds)                         left-right and up-down
     a lateral order (left differs from right)    left-right and the half turn
     a vertical order (such as fining upward)     up-down and the half turn
+
+A volume is tested on its layers and on both kinds of vertical section.
 """
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -19,6 +22,8 @@ TILT_LAG = 6  # Over a shorter lag, a gentle slope looks like a staircase of cel
 BLOCKS = 8  # The image is cut into 8 × 8 blocks, whose scatter gives the sampling error.
 MAX_SAMPLED_VALUES = 100_000
 MIN_SIDE = 48
+# A volume has many sections, which make up for its few layers.
+MIN_VOLUME_SIDE, MOST_SECTIONS = 24, 16
 NEARLY_LEVEL, TILT_BIN = 9, 3  # These tilts of contours are in degrees.
 DOMINANT_SHARE = 0.12  # A tilt dominates if its bin holds this share, which is 3.6 times chance.
 
@@ -26,24 +31,29 @@ DOMINANT_SHARE = 0.12  # A tilt dominates if its bin holds this share, which is 
 BlockSums = tuple[np.ndarray, np.ndarray]
 
 
+_IMAGE_FLIPS = {
+    ((0,), (1,)): "mirrored left-right and up-down: the image shows no dip or order",
+    ((1,),): "mirrored left-right only: the image's up differs from its down",
+    ((0,),): "mirrored up-down only: the image's left differs from its right",
+    ((0, 1),): "given half turns but never mirrored, which would reverse a dip",
+    (): "neither mirrored nor turned: direction may matter in this image",
+}
+
+
 @dataclass(frozen=True)
 class Symmetries:
-    """The ways in which patches of an image can be flipped without changing its geology."""
+    """The `flips` that leave an image's geology unchanged. Each reverses some axes together."""
 
-    left_right: bool
-    up_down: bool
-    half_turn: bool
+    flips: tuple[tuple[int, ...], ...] = ()
 
-    def describe(self) -> str:
-        if self.left_right and self.up_down:
-            return "Patches are mirrored left-right and up-down: the image shows no dip or order."
-        if self.left_right:
-            return "Patches are mirrored left-right only: the image's up differs from its down."
-        if self.up_down:
-            return "Patches are mirrored up-down only: the image's left differs from its right."
-        if self.half_turn:
-            return "Patches are given half turns but never mirrored, which would reverse a dip."
-        return "Patches are neither mirrored nor turned: direction may matter in this image."
+    def reverses(self, axis: int) -> bool:
+        return any(axis in flip for flip in self.flips)
+
+    def describe(self, rank: int) -> str:
+        if rank == 2 or not self.flips:
+            return f"Patches are {_IMAGE_FLIPS[self.flips]}."
+        names = (" with ".join("zyx"[axis] for axis in flip[::-1]) for flip in self.flips[::-1])
+        return f"Patches are reversed only along {', '.join(names)}, which keeps any dip or order."
 
 
 @dataclass(frozen=True)
@@ -85,32 +95,44 @@ class _Cells:
 
 
 def symmetries(field: np.ndarray) -> Symmetries:
-    """Returns the symmetries of an encoded image [H, W, C], or none if it is too small to test."""
-    side = min(field.shape[:2])
-    if side < MIN_SIDE:
-        return Symmetries(False, False, False)
-    by_lag = [_sample(field, lag) for lag in LAGS if lag <= side // BLOCKS]
-    tilt, share = _commonest_tilt(_sample(field, TILT_LAG))
+    """Returns the symmetries of an encoded image or volume, or none if it is too small to test."""
+    rank = field.ndim - 1
+    if min(field.shape[:-1]) < (MIN_SIDE if rank == 2 else MIN_VOLUME_SIDE):
+        return Symmetries()
+    # A dip ties two axes together, since it survives only if both are reversed or neither is.
+    tied, ordered = [{axis} for axis in range(rank)], set()
+    for down, across in combinations(range(rank), 2):
+        planes = np.moveaxis(field, (down, across), (-3, -2))
+        dip, *orders = _asymmetries(planes if rank == 3 else planes[None])
+        ordered |= {axis for axis, order in zip((down, across), orders, strict=True) if order}
+        if dip:
+            both = tied[down] | tied[across]
+            tied = [both if axes & both else axes for axes in tied]
+    return Symmetries(tuple(sorted({tuple(sorted(axes)) for axes in tied if not axes & ordered})))
+
+
+def _asymmetries(planes: np.ndarray) -> tuple[bool, bool, bool]:
+    """Whether images [N, H, W, C] have a dip, a vertical order and a lateral order."""
+    planes = planes[:: -(-len(planes) // MOST_SECTIONS)]
+    by_lag = [_sample(planes, lag) for lag in LAGS if lag <= min(planes.shape[1:3]) // BLOCKS]
+    tilt, share = _commonest_tilt(_sample(planes, TILT_LAG))
     threshold = DIP_AMONG_LEVEL_BODIES if tilt == 0 and share > DOMINANT_SHARE else DIP
-    dip = any(_has_dip(cells, tilt, threshold) for cells in by_lag)
-    lateral = any(_has_order(cells.value, cells.dx, cells.dy) for cells in by_lag)
-    vertical = any(_has_order(cells.value, cells.dy, cells.dx) for cells in by_lag)
-    return Symmetries(
-        left_right=not (dip or lateral),
-        up_down=not (dip or vertical),
-        half_turn=not (lateral or vertical),
+    return (
+        any(_has_dip(cells, tilt, threshold) for cells in by_lag),
+        any(_has_order(cells.value, cells.dy, cells.dx) for cells in by_lag),
+        any(_has_order(cells.value, cells.dx, cells.dy) for cells in by_lag),
     )
 
 
-def _sample(field: np.ndarray, lag: int) -> _Cells:
-    height, width, channels = field.shape
-    most = math.isqrt(MAX_SAMPLED_VALUES // channels)
+def _sample(planes: np.ndarray, lag: int) -> _Cells:
+    count, height, width, channels = planes.shape
+    most = max(BLOCKS, math.isqrt(MAX_SAMPLED_VALUES // (channels * math.isqrt(count))))
     rows, columns = (_spread(lag, length - lag, most) for length in (height, width))
 
     def at(down: int, right: int) -> np.ndarray:
-        # The axes of `values` are block row, block column, row, column and channel.
-        values = field[rows[:, None, :, None] + down, columns[None, :, None, :] + right]
-        return np.ascontiguousarray(np.moveaxis(values, -1, 0)).reshape(channels, BLOCKS**2, -1)
+        # The axes of `values` are plane, block row, block column, row, column and channel.
+        values = planes[:, rows[:, None, :, None] + down, columns[None, :, None, :] + right]
+        return np.moveaxis(values, (-1, 0), (0, -1)).reshape(channels, BLOCKS**2, -1)
 
     falling, rising = at(lag, lag) - at(-lag, -lag), at(-lag, lag) - at(lag, -lag)
     value = at(0, 0)

@@ -62,7 +62,7 @@ def interpolated(image: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Interpolates `image` [H, W, C] between its `known` cells. Beyond them, the nearest counts."""
     result = filled(image, known)
     # Cells deep inside a known area are in no triangle that covers an unknown one.
-    used = known & ndimage.binary_dilation(~known, np.ones((3, 3), bool))
+    used = known & ndimage.binary_dilation(~known, np.ones((3,) * known.ndim, bool))
     try:
         linear = griddata(np.argwhere(used), image[used], np.argwhere(~known))
     except QhullError:  # The known cells are too few, or lie in one line.

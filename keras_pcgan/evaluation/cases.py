@@ -38,6 +38,14 @@ class Cases:
     def first(self, count: int) -> "Cases":
         return Cases(self.x[:count], self.y[:count], self.drawn[:, :count], self.samples[:, :count])
 
+    def sections(self) -> "Cases":
+        """Cuts each volume along its row with the most known cells. Images stay as they are."""
+        if self.x.ndim == 4:
+            return self
+        index = np.arange(len(self)), np.count_nonzero(self.y, axis=(1, 3, 4)).argmax(axis=1)
+        arrays = self.x, self.y, self.drawn, self.samples
+        return Cases(*(x.swapaxes(-3, -4)[..., *index, :, :, :] for x in arrays))
+
     def generated(self, put_back: bool) -> np.ndarray:
         return self.samples if put_back else self.drawn
 

@@ -23,7 +23,7 @@ class Examples:
         self.shown: list[Example] = []
 
     def add(self, cases: Cases) -> None:
-        cases = cases.first(self.count - len(self.shown))
+        cases = cases.first(self.count - len(self.shown)).sections()
         if not cases:
             return
         truth = self.codec.pictures(cases.x, cases.x)
@@ -77,7 +77,7 @@ class Connectivity:
         self.curves = []
         for code in self.codec.domain.codes or ():
             bodies = [label_bodies(x == np.float32(code)) for x in (self._real, self._generated)]
-            for axis, direction in (2, "x"), (1, "y"):
+            for axis, direction in zip(range(self._real.ndim - 1, 0, -1), "xyz", strict=False):
                 lags = choose_lags(self._real.shape[axis])
                 real, generated = (connectivity(each, axis, lags) for each in bodies)
                 self.curves.append(Connections(code, direction, lags, real, generated))

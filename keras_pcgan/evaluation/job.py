@@ -64,6 +64,7 @@ def run_evaluation(
         "notes": held_out.notes,
     }
     real = [x for batch in real_pictures(model.codec, protocol.real, SHOWN_CASES) for x in batch]
+    real = [x if x.ndim == 3 else x[:, x.shape[1] // 2] for x in real]
     findings = Findings(
         metrics,
         run.history,

@@ -70,16 +70,21 @@ class Scoring:
 
     def _structure(self) -> list[Tally]:
         codec, images, count = self.codec, self.protocol.real, self.counts.real
-        real = real_histograms(codec, list(DESCRIPTORS), images, count)
+        tallies: list[Tally] = []
+        if self._is_flat(list(DESCRIPTORS)):
+            real = real_histograms(codec, list(DESCRIPTORS), images, count)
+            tallies.append(Histograms(codec, real, self.put_back))
         if not codec.domain.codes:
-            return [Histograms(codec, real, self.put_back)]
+            return tallies
         count = min(count, _CONNECTIVITY_CASES)
         fields = real_pictures(codec, images, count)
         self.connectivity = Connectivity(codec, fields, count, self.put_back)
-        return [Histograms(codec, real, self.put_back), self.connectivity]
+        return [*tallies, self.connectivity]
 
     def _frechet(self, name: str | None, source: Source) -> list[Tally]:
         rules = {"fid": samples_needed} | ({"cfid": cases_needed} if self.put_back else {})
+        if not self._is_flat(list(rules)):
+            return []
         if name is None:
             self._miss(
                 list(rules), "Facies get none, as in the paper, unless --extractor is given."
@@ -121,6 +126,11 @@ class Scoring:
         remedy = f"Give --count {needed}" if at_hand >= needed else f"This data has {at_hand:,}"
         self._miss([score], f"With {extractor} it needs {needed:,} images. {remedy}.", needed)
         return False
+
+    def _is_flat(self, scores: list[str]) -> bool:
+        if not (is_flat := self.protocol.model.sampler.rank == 2):
+            self._miss(scores, "Volumes get none, since it is a score of pictures.")
+        return is_flat
 
     def _suits_networks(self, scores: list[str]) -> bool:
         channels = next(real_pictures(self.codec, self.protocol.real, 1)).shape[-1]

@@ -11,6 +11,8 @@ COLOURS = ("red", "green", "blue")
 VERTICALS = ("z", "tvdss", "depth", "elevation")
 
 _QUALIFIER = r"(utm\d*[en]?|loc|location|coords?|coordinates?|pos|position|point|map|well)"
+_HOLE, _NUMBER = "well|hole|borehole|drillhole|bh|dh", "(id|no|nr|number|name)"
+_LEVEL = "(depth|md|tvd|tvdss|elev|elevation|height)?"
 _UNIT = r"(m|km|ft|feet|met(er|re)s?)?"
 
 
@@ -24,16 +26,21 @@ ROLES = {
     "y": _coordinate("y|north|northing|utmn"),
     "z": _coordinate("z"),
     "tvdss": _coordinate("z?tvdss"),
-    "depth": _coordinate("depth|md|m?tvd"),
-    "elevation": _coordinate("elev|elevation|altitude"),
-    "interval": _coordinate("(depth)?(top|bottom|base|from|to)(depth)?"),
+    "depth": _coordinate("(measured)?depth(md)?|dept|md|m?tvd"),
+    "elevation": _coordinate("(collar|ground|kb)?(elev|elevation|altitude)|collarz?|[er]?kb"),
+    "top": _coordinate(f"{_LEVEL}(top|from){_LEVEL}"),
+    "bottom": _coordinate(f"{_LEVEL}(bottom|bot|base|to){_LEVEL}"),
+    "inclination": "(inc|incl|inclination|devi?|deviation)(deg)?",
+    "dip": "dip(deg)?",
+    "azimuth": "(az|azi|azim|azimuth|bearing)(deg)?",
+    "layer": "lay(er)?(index)?",
     "row": "row(index)?",
     "col": "col(umn)?(index)?",
     "red": "r|red",
     "green": "g|green",
     "blue": "b|blue",
     "facies": "(rock|litho|hydro)?facies(code|name)?|lith(o|ology)?(code)?|rocktype",
-    "label": r"(well|hole|borehole|bh|sample|point|station|identification)?(id|no|nr|number|name)?"
+    "label": rf"({_HOLE}|sample|point|station|identification)?{_NUMBER}?"
     + r"|index|fid|objectid|uwi|api|unnamed\d*",
     "other": _coordinate("lat|latitude|lon|long|longitude")
     + r"|[ijk]index|(remark|comment|note)s?|\w*date|datum|year|time(stamp)?",
@@ -42,15 +49,43 @@ ROLES = {
 
 def role_of(name: str) -> str | None:
     """Returns the key in `ROLES` that a column's name matches, or None for a measured value."""
-    letters = re.sub(r"[\W_]", "", _without_unit(name).replace("è", "e"))
+    letters = _letters(name)
     return next((role for role, pattern in ROLES.items() if re.fullmatch(pattern, letters)), None)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", without_unit(name).replace("è", "e"))
+
+
+def length_unit(text: str) -> str | None:
+    """Returns "m" or "ft" if a column's name, or its entry in a row of units, ends in one."""
+    for unit, pattern in ("ft", "us ?ft|ftus|ft|f|feet|foot"), ("m", "m|met(er|re)s?"):
+        if re.search(
+            rf"((?<![a-z])|(?<=depth)|(?<=md))({pattern})\b\.?( ?[a-z]{{2,4}})?[)\]]?$",
+            text.lower(),
+        ):
+            return unit
+    return None
+
+
+def hole_column(names: Sequence[str]) -> int | None:
+    """Returns the column that names each row's borehole, if there is one."""
+    pattern = f"({_HOLE}){_NUMBER}?|uwi|api"
+    return next((i for i, name in enumerate(names) if re.fullmatch(pattern, _letters(name))), None)
+
+
+def find_depth(path: Path, names: Sequence[str], measured: bool) -> int | None:
+    """Returns the column of depths: the `measured` one if a table has two, or else the true one."""
+    wanted = ["" if ("tvd" in _letters(name)) == measured else name for name in names]
+    found = find_role(path, wanted, "depth")
+    return find_role(path, names, "depth") if found is None and not measured else found
 
 
 def has_position(names: Iterable[str]) -> bool:
     """Returns whether `names` include two coordinates, as the header of a table of points does."""
     roles = {role_of(name) for name in names if name.lstrip("#( ")[:1].isalpha()}
     horizontal = len(roles & {"x", "y"})
-    return horizontal + bool(roles.intersection(VERTICALS)) >= 2 or roles >= {"row", "col"}
+    return horizontal + bool(roles & {*VERTICALS, "top"}) >= 2 or roles >= {"row", "col"}
 
 
 def find_role(path: Path, names: Sequence[str], role: str) -> int | None:
@@ -70,7 +105,7 @@ def match_name(names: Sequence[str], wanted: str) -> int | None:
     for is_match in (
         lambda name: name == wanted,
         lambda name: name.casefold() == folded,
-        lambda name: _without_unit(name) == folded,
+        lambda name: without_unit(name) == folded,
         lambda name: name.casefold().split()[:1] == [folded],
     ):
         found = [index for index, name in enumerate(names) if is_match(name)]
@@ -112,6 +147,6 @@ def list_names(names: Iterable[str]) -> str:
     return ", ".join(repr(name[:60]) for name in names)
 
 
-def _without_unit(name: str) -> str:
+def without_unit(name: str) -> str:
     """Returns a name in lower case, without a unit such as ", m", "(ft)" or Petrel's " unit1"."""
     return re.split(r"(?<=.)(?:[,(\[]| in | unit\d)", name.casefold(), maxsplit=1)[0].strip()

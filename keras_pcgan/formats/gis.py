@@ -64,7 +64,7 @@ def _opened(path: Path, driver: str, copy: str | None = None) -> Iterator[Datase
         _gdal(),
         rasterio.open(copy or path.absolute(), driver=driver) as file,
     ):
-        check_grid_size(file.width, file.height, path)
+        check_grid_size((file.width, file.height), path)
         _refuse_links(path, file)
         yield file
 
@@ -100,7 +100,7 @@ def read_gis_text(path: Path, driver: str, start: str, variable: str | None) -> 
     header = _TEXT_HEADERS[driver].search(start)
     assert header
     if driver == "AAIGrid" and len(sides := re.findall(r"(?i)n[cr]\w+\s+(\d+)", header[0])) == 2:
-        check_grid_size(int(sides[0]), int(sides[1]), path)
+        check_grid_size([int(side) for side in sides], path)
     text = read_text(path, MAX_GRID_TEXT_BYTES)
     header = _TEXT_HEADERS[driver].search(text) or header
     projection = path.with_suffix(".prj")
@@ -214,7 +214,7 @@ def write_place(picture: Path, grid: Grid) -> None:
     """Writes the .aux.xml file that gives GDAL, QGIS and ArcGIS a picture's map coordinates."""
     from xml.sax.saxutils import escape
 
-    system = f"<SRS>{escape(crs.to_wkt())}</SRS>" if (crs := _map_crs(grid)) else ""
+    system = f"<SRS>{escape(wkt)}</SRS>" if (wkt := crs_as_wkt(grid)) else ""
     numbers = ", ".join(map(repr, _transform(grid).to_gdal()))
     text = f"<PAMDataset>{system}<GeoTransform>{numbers}</GeoTransform></PAMDataset>\n"
     picture.with_name(f"{picture.name}.aux.xml").write_text(text, encoding="utf-8")
@@ -237,6 +237,10 @@ def _write(
 def _transform(grid: Grid) -> Affine:
     (west, _), (_, north) = grid.bounds
     return Affine(grid.spacing[0], 0, west, 0, -grid.spacing[1], north)
+
+
+def crs_as_wkt(grid: Grid) -> str | None:
+    return crs.to_wkt() if (crs := _map_crs(grid)) else None
 
 
 def _map_crs(grid: Grid) -> CRS | None:

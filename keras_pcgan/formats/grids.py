@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats import arrays, gis
+from keras_pcgan.formats import arrays, gis, netcdf
 from keras_pcgan.formats.gslib import find_header, read_gslib
 from keras_pcgan.formats.matrices import read_matrix
 from keras_pcgan.formats.missing import blank_marks
@@ -29,6 +29,7 @@ BINARY_READERS = dict.fromkeys(PICTURE_SUFFIXES, arrays.read_picture_grid) | {
     ".npy": arrays.read_npy,
     ".npz": arrays.read_npz,
     ".mat": arrays.read_mat,
+    **dict.fromkeys(netcdf.SUFFIXES, netcdf.read_netcdf),
 }
 _HEADER_BYTES = 2**16
 
@@ -36,15 +37,15 @@ _HEADER_BYTES = 2**16
 def read_grid(
     path: Path,
     *,
-    size: tuple[int, int] | None = None,
+    size: tuple[int, ...] | None = None,
     variable: str | None = None,
     nodata: Sequence[float] = (),
 ) -> Raster:
-    """Reads a 2D grid, with NaN for the numbers that stand for a missing value.
+    """Reads a grid, with NaN for the numbers that stand for a missing value.
 
     Args:
         path: a file in one of the formats of docs/files.md.
-        size: --grid, as NX, NY, for a file that does not give it.
+        size: --grid, as NX, NY and perhaps NZ, for a file that does not give it.
         variable: --variable, for a file that holds several variables, bands or arrays.
         nodata: --nodata, further numbers that stand for a missing value.
     """
@@ -52,13 +53,13 @@ def read_grid(
     return replace(raster, values=blank_marks(raster.values, nodata))
 
 
-def read_raster(path: Path, size: tuple[int, int] | None, variable: str | None) -> Raster:
+def read_raster(path: Path, size: tuple[int, ...] | None, variable: str | None) -> Raster:
     """Reads like `read_grid`, but keeps no-data values such as -999 for the caller to judge."""
     raster = _read(path, size, variable)
     if size and raster.open_ended:
         raster = _padded_to(raster, size)
-    check_grid_size(raster.grid.shape[0], raster.grid.shape[1], path)
-    if size and tuple(size) != raster.grid.shape:
+    check_grid_size(raster.grid.shape, path)
+    if size and tuple(size) not in (raster.grid.shape, raster.grid.as_volume().shape):
         raise InputError(
             f"{path} holds {listed(raster.grid.shape, ' × ')} cells. "
             f"Leave out --grid {listed(size)}."
@@ -66,7 +67,7 @@ def read_raster(path: Path, size: tuple[int, int] | None, variable: str | None) 
     return raster
 
 
-def _read(path: Path, size: tuple[int, int] | None, variable: str | None) -> Raster:
+def _read(path: Path, size: tuple[int, ...] | None, variable: str | None) -> Raster:
     if reader := BINARY_READERS.get(path.suffix.lower()):
         return reader(path, variable)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
@@ -83,7 +84,7 @@ def _read(path: Path, size: tuple[int, int] | None, variable: str | None) -> Ras
     return read_matrix(path, read_text(path, MAX_GRID_TEXT_BYTES), size, variable)
 
 
-def _padded_to(raster: Raster, size: tuple[int, int]) -> Raster:
+def _padded_to(raster: Raster, size: tuple[int, ...]) -> Raster:
     """Adds or drops empty columns and rows at the end to reach `size`, if that loses no value."""
     kept = raster.values[: size[1], : size[0]]
     if np.isfinite(kept).sum() < np.isfinite(raster.values).sum():

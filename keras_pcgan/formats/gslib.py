@@ -13,7 +13,7 @@ import numpy as np
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.columns import choose_variables, has_position
 from keras_pcgan.formats.matrices import arrange_cells
-from keras_pcgan.formats.raster import Raster, not_2d
+from keras_pcgan.formats.raster import Raster
 from keras_pcgan.formats.text import (
     Line,
     after_line,
@@ -22,7 +22,7 @@ from keras_pcgan.formats.text import (
     parse_numbers,
     read_text,
 )
-from keras_pcgan.grid import Grid
+from keras_pcgan.grid import Grid, upturned
 from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 
 X_FASTEST = "+X+Y+Z"  # This is GSLIB's order of values, in geone's notation.
@@ -131,14 +131,13 @@ def _is_name(text: str) -> bool:
 
 
 def read_gslib(
-    path: Path, header: Header, size: tuple[int, int] | None, variable: str | None
+    path: Path, header: Header, size: tuple[int, ...] | None, variable: str | None
 ) -> Raster:
     """Reads the grid after `header`. `size` and `variable` are --grid and --variable."""
-    volume, names = header.grid or (Grid((*size, 1)) if size else None), header.names
+    volume, names = header.grid or (Grid(size).as_volume() if size else None), header.names
     if volume:
-        if len((grid := volume.flattened()).shape) > 2:
-            raise not_2d(path, volume.shape)
-        check_grid_size(grid.shape[0], grid.shape[1], path)
+        grid = volume.flattened()
+        check_grid_size(grid.shape, path)
     elif not has_position(names):
         raise _no_size(path)
     chosen = choose_variables(path, names, variable)
@@ -159,11 +158,12 @@ def read_gslib(
     if volume is None:
         raise _no_size(path)
     values = _arrange(path, numbers, volume.shape, header.sorting)
-    return Raster(values.reshape(*grid.array_shape, -1)[::-1, :, chosen], grid)
+    values = values.reshape(*grid.array_shape, -1)[..., chosen]
+    return Raster(upturned(values), grid)
 
 
 def _no_size(path: Path) -> InputError:
-    return InputError(f"{path}: the header does not give the size. Pass --grid NX,NY.")
+    return InputError(f"{path}: the header does not give the size. Pass --grid NX,NY, or NX,NY,NZ.")
 
 
 def _read_numbers(path: Path, body: str, first_line: int) -> np.ndarray:

@@ -19,20 +19,28 @@ def own_dataset(file: h5py.File, name: str, source: object) -> h5py.Dataset:
     return dataset
 
 
+def check_own_arrays(path: Path, what: str) -> None:
+    """Refuses a file with any array whose values lie in another file."""
+    with decoding(path, what), h5py.File(path, "r") as file:
+        _own_arrays(file, path)
+
+
 def check_weights(weights: Path | IO[bytes], source: Path) -> None:
     """Refuses weights that are linked or compressed. Keras itself writes neither."""
     with decoding(source, "Keras weights"), h5py.File(weights, "r") as file:
-        names: list[str] = []
-        file.visit_links(names.append)
-        for name in names:
-            if _is_own(file, name) and isinstance(file[name], h5py.Group):
-                continue
-            array = own_dataset(file, name, source)
+        for name, array in _own_arrays(file, source).items():
             if array.nbytes > array.id.get_storage_size():
                 raise InputError(
                     f"{source}: {name} claims the shape {array.shape}, but the file stores only "
                     f"{array.id.get_storage_size():,} bytes of it. Save it again."
                 )
+
+
+def _own_arrays(file: h5py.File, source: Path) -> dict[str, h5py.Dataset]:
+    names: list[str] = []
+    file.visit_links(names.append)
+    arrays = (x for x in names if not (_is_own(file, x) and isinstance(file[x], h5py.Group)))
+    return {name: own_dataset(file, name, source) for name in arrays}
 
 
 def _is_own(file: h5py.File, name: str) -> bool:

@@ -17,6 +17,7 @@ from keras_pcgan.formats.levels import (
 from keras_pcgan.formats.pictures import picture_range, to_8_bits
 from keras_pcgan.formats.raster import Field, Raster
 from keras_pcgan.gaps import filled, present_cells, with_gaps
+from keras_pcgan.grid import cell_name, listed
 from keras_pcgan.limits import MAX_FACIES
 
 KINDS = ("facies", "continuous", "picture")
@@ -41,15 +42,22 @@ def interpret(raster: Raster, kind: str | None) -> Field:
     cropped = _without_empty_margins(raster)
     present = present_cells(cropped.values)
     whole = _without_gaps(cropped, present)
-    if (whole.values == whole.values[0, 0]).all():
+    if kind == "picture" and whole.grid.is_volume:
+        raise InputError("A volume holds facies or a continuous field. For pictures, pass --stack.")
+    first = whole.values[(0,) * present.ndim]
+    if (whole.values == first).all():
         raise InputError(
-            f"The training image is {list_numbers(whole.values[0, 0])} everywhere, so there is "
+            f"The training image is {list_numbers(first)} everywhere, so there is "
             "nothing to learn. Check the file and --variable."
         )
     facies = _find_facies(whole, is_asked=bool(kind)) if kind in (None, "facies") else None
     field, grid = facies or _as_continuous_or_picture(whole, kind), whole.grid
-    is_placed = grid.stated_origin or grid.stated_spacing or grid.is_section
-    place = (f"The image has {grid.describe()}.",) if is_placed else ()
+    is_placed = grid.stated_origin or grid.stated_spacing or grid.axes != "xy"
+    place = (
+        (f"The {'volume' if grid.is_volume else 'image'} has {grid.describe()}.",)
+        if is_placed
+        else ()
+    )
     notes = (*whole.notes, *place, *field.notes)
     return replace(field, values=with_gaps(field.values, present), notes=notes, place=whole.place)
 
@@ -58,15 +66,16 @@ def _without_empty_margins(raster: Raster) -> Raster:
     """Crops empty rows and columns, as spreadsheets leave them. Infinite cells count as empty."""
     with np.errstate(over="ignore"):
         is_known = np.asarray(np.isfinite(raster.values.astype(np.float32)).all(axis=-1))
-    rows, cols = np.flatnonzero(is_known.any(axis=1)), np.flatnonzero(is_known.any(axis=0))
-    if not rows.size:
+    if not is_known.any():
         raise InputError("Every cell of the training image is missing. Check the file.")
-    box = np.s_[rows[0] : rows[-1] + 1, cols[0] : cols[-1] + 1]
+    axes = {*range(is_known.ndim)}
+    used = (np.flatnonzero(is_known.any(axis=(*axes - {axis},))) for axis in sorted(axes))
+    box = tuple(slice(places[0], places[-1] + 1) for places in used)
     values = with_gaps(raster.values[box], is_known[box])
     if values.shape == raster.values.shape:
         return replace(raster, values=values)
     indices = None if raster.palette_indices is None else raster.palette_indices[box]
-    note = f"Cropped an empty margin, leaving {values.shape[1]} × {values.shape[0]} cells."
+    note = f"Cropped an empty margin, leaving {listed(values.shape[-2::-1], ' × ')} cells."
     place, notes = raster.place and raster.place.cropped(box), (*raster.notes, note)
     return replace(raster, values=values, place=place, palette_indices=indices, notes=notes)
 
@@ -76,14 +85,14 @@ def _without_gaps(raster: Raster, present: np.ndarray) -> Raster:
     values, indices, notes = raster.values, raster.palette_indices, raster.notes
     if len(gaps := np.argwhere(~present)):
         finding = f"{len(gaps):,} of {present.size:,} cells are missing, transparent or infinite"
-        inner = present[1:, 1:] & present[:-1, 1:] & present[1:, :-1]
+        inner = present[..., 1:, 1:] & present[..., :-1, 1:] & present[..., 1:, :-1]
         if inner.sum() < max(_LEAST_INNER_SHARE * present.sum(), _LEAST_PRESENT * present.size):
             raise InputError(
                 f"{finding}, and the rest are too few or too scattered to show any shapes. Give "
                 "wells to pcgan sample, and a mostly complete image to pcgan train."
             )
         values, indices = filled(values), None if indices is None else filled(indices, present)
-        notes += (f"{finding}, first at row {gaps[0, 0]}, col {gaps[0, 1]}. They are left out.",)
+        notes += (f"{finding}, first at {cell_name(gaps[0])}. They are left out.",)
     if raster.is_picture and values.dtype.kind == "f":  # Only its gaps had needed floats.
         values = values.astype(np.uint8)
     return replace(raster, values=values, palette_indices=indices, notes=notes)
@@ -126,7 +135,7 @@ def _find_facies(raster: Raster, is_asked: bool) -> Field | None:
     if few is not None and not raster.lossy:  # A lossless file's values are never altered.
         facies = _exact(raster, *few)
         return facies if is_asked else _with_doubts(facies, *few)
-    can_be_blurred = raster.is_picture or (is_asked and _is_8_bit(values))
+    can_be_blurred = raster.is_picture or (is_asked and values.ndim == 3 and _is_8_bit(values))
     levels = find_levels(values.astype(np.uint8)) if can_be_blurred else None
 
     is_lenient = is_asked or (raster.lossy and values.shape[-1] == 3)
@@ -171,7 +180,7 @@ def _few_distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         return None
     table = np.empty((indices.max() + 1, cells.shape[1]), values.dtype)
     table[indices] = cells
-    return table, indices.reshape(values.shape[:2])
+    return table, indices.reshape(values.shape[:-1])
 
 
 def _is_8_bit(values: np.ndarray) -> bool:
@@ -181,7 +190,7 @@ def _is_8_bit(values: np.ndarray) -> bool:
 def _with_doubts(facies: Field, distinct: np.ndarray, indices: np.ndarray) -> Field:
     """Returns a continuous field if the values look rounded, or else `facies` with any warnings."""
     count, levels = len(distinct), distinct[:, 0].astype(np.float64)
-    steps = np.concatenate([np.abs(np.diff(indices, axis=axis)).ravel() for axis in (0, 1)])
+    steps = np.concatenate([np.abs(np.diff(indices, axis=axis)).ravel() for axis in (-2, -1)])
     contacts = steps[steps > 0]
     # In a rounded field, a cell's neighbours hold the next few values. Facies touch in any order.
     is_graded = distinct.shape[1] == 1 and (contacts <= max(1, count // 8)).mean() > 0.75

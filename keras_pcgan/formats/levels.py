@@ -95,8 +95,8 @@ def is_mostly_flat(pixels: np.ndarray) -> bool:
 
 def is_thin(indices: np.ndarray) -> np.ndarray:
     """Returns, for each index in [H, W], whether it hardly ever fills a square of 2 × 2."""
-    corner = indices[:-1, :-1]
-    others = (indices[1:, :-1], indices[:-1, 1:], indices[1:, 1:])
+    corner = indices[..., :-1, :-1]
+    others = (indices[..., 1:, :-1], indices[..., :-1, 1:], indices[..., 1:, 1:])
     fills = np.logical_and.reduce([corner == other for other in others])
     counts = np.bincount(indices.ravel())
     return np.bincount(corner[fills], minlength=len(counts)) < 0.1 * counts

@@ -1,5 +1,6 @@
 """Reading a grid from rows of numbers: a matrix, a single column, or x, y and a value."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,7 +21,7 @@ from keras_pcgan.formats.text import (
     parse_numbers,
     split_rows,
 )
-from keras_pcgan.grid import Grid
+from keras_pcgan.grid import Grid, listed, upturned
 from keras_pcgan.limits import check_grid_size
 
 # A row needs this many numbers to be taken for labels, as fewer can be evenly spaced by chance.
@@ -33,7 +34,7 @@ _TOLERANCE = 0.05
 def read_matrix(
     path: Path,
     text: str,
-    size: tuple[int, int] | None,
+    size: tuple[int, ...] | None,
     variable: str | None,
     separator: str | None = None,
 ) -> Raster:
@@ -53,7 +54,7 @@ def read_matrix(
     if width == 1 and size is None:
         raise InputError(f"{path} holds one column of values. Give its size with --grid NX,NY.")
     if width > 3 and not is_list:  # A huge matrix is refused before it is parsed.
-        check_grid_size(width - has_row_labels, sum(map(bool, lines[start:])), path)
+        check_grid_size((width - has_row_labels, sum(map(bool, lines[start:]))), path)
 
     def rows() -> Iterator[tuple[int, list[str]]]:
         return split_rows(path, islice(lines, start, None), separator, start + 1)
@@ -120,14 +121,14 @@ def _parse(
     return np.stack(matrix), np.stack(blanks)
 
 
-def _from_column(path: Path, values: np.ndarray, size: tuple[int, int]) -> Raster:
-    if values.size != size[0] * size[1]:
+def _from_column(path: Path, values: np.ndarray, size: tuple[int, ...]) -> Raster:
+    if values.size != math.prod(size):
         raise InputError(
-            f"{path}: --grid {size[0]},{size[1]} has {size[0] * size[1]:,} cells, but the file "
+            f"{path}: --grid {listed(size)} has {math.prod(size):,} cells, but the file "
             f"holds {values.size:,} values."
         )
     note = f"Took the column of {path.name} in GSLIB's order: x fastest, from the south-west."
-    return Raster(values.reshape(size[1], size[0], 1)[::-1], notes=(note,))
+    return Raster(upturned(values.reshape(*size[::-1], 1)), notes=(note,))
 
 
 def _is_title(fields: list[str], width: int, previous: list[str]) -> bool:
@@ -197,7 +198,10 @@ def arrange_cells(
     }
     if len(varying) < 2:
         return None
-    axes = "".join(varying)[:2]  # If all three vary, this is a map of a surface that is not level.
+    axes = "".join(varying)
+    # If all three vary but no x and y repeat, this is a map of a surface that is not level.
+    if axes == "xyz" and len(np.unique(varying["x"] + 1j * varying["y"])) == len(rows):
+        axes = "xy"
     centres = np.column_stack([varying[axis] for axis in axes])
     if not np.isfinite(centres).all():
         raise InputError(f"{path}: a cell lacks its coordinates. Export the grid again.")
@@ -205,16 +209,15 @@ def arrange_cells(
     grid = Grid(shape, origin, spacing, axes=axes)
     indices = grid.locate(centres)
     is_regular = (np.abs(grid.centres(indices) - centres) / spacing <= _TOLERANCE).all()
-    if not is_regular or shape[0] * shape[1] > 4 * len(rows):
+    if not is_regular or math.prod(shape) > 4 * len(rows):
         raise InputError(
-            f"{path}: its coordinates do not fill a regular grid along {' and '.join(axes)}. "
+            f"{path}: its coordinates do not fill a regular grid along {grid.axes_in_words}. "
             "Resample a turned or irregular grid, and give scattered wells as --points."
         )
-    check_grid_size(shape[0], shape[1], path)
+    check_grid_size(shape, path)
     if len(np.unique(np.ravel_multi_index(indices.T, grid.array_shape))) < len(rows):
         raise InputError(
-            f"{path}: expected a 2D grid, but several rows lie in one cell, as in a 3D one. "
-            "Save one layer or section of it."
+            f"{path}: several rows lie in one cell. For a volume, call the vertical column z."
         )
     values = np.full((*grid.array_shape, len(chosen)), np.nan)
     values[*indices.T] = rows[:, chosen]

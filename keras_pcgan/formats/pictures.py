@@ -48,7 +48,7 @@ def _undecoded(path: Path) -> Iterator[Image.Image]:
             image = Image.open(file, formats=_FORMATS)
         except Image.DecompressionBombError as error:
             raise bad_grid_size("far more", path) from error
-        check_grid_size(*image.size, path)
+        check_grid_size(image.size, path)
         yield image
 
 

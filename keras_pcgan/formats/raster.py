@@ -10,10 +10,11 @@ from keras_pcgan.grid import Grid
 
 @dataclass(frozen=True)
 class Raster:
-    """A 2D grid, before it is known to hold facies, a continuous field or a picture.
+    """A grid, before it is known to hold facies, a continuous field or a picture.
 
     Attributes:
         values: [H, W, 1 or 3], row 0 in the north or at the top of a section, NaN where missing.
+            A volume is [D, H, W, 1], with layer 0 on top.
         place: where the cells lie, if the file says so.
         is_picture: whether the file is in an 8-bit picture format.
         lossy: whether the file's compression changes values, as JPEG does.
@@ -76,11 +77,3 @@ def downscaled(picture: Field, factor: int) -> Field:
     note = f"Scaled it down to {width} × {height}. Give known pixels at that scale too."
     values = blocks.mean(axis=(1, 3), dtype=np.float32)
     return replace(picture, values=values, place=place, notes=(*picture.notes, note))
-
-
-def not_2d(source: object, shape: tuple[int, ...]) -> InputError:
-    """The error for a grid of 3 or more dimensions."""
-    return InputError(
-        f"{source}: expected a 2D grid, got a 3D one of {' × '.join(map(str, shape))}. "
-        "Save one layer or section of it."
-    )

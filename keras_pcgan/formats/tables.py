@@ -11,7 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.columns import has_position, list_names, match_name, role_of
+from keras_pcgan.formats.columns import (
+    has_position,
+    hole_column,
+    length_unit,
+    list_names,
+    match_name,
+    role_of,
+)
 from keras_pcgan.formats.gslib import find_header
 from keras_pcgan.formats.text import (
     BLANKS,
@@ -50,6 +57,7 @@ class PointTable:
         line_numbers: the line of the file that each row came from.
         commented_out: the number of skipped lines that start with "#" and hold numbers.
         selected: the indices of the rows in use. The methods see only these rows.
+        units: the unit of each column, if the file gives them apart from the names.
     """
 
     path: Path
@@ -58,9 +66,10 @@ class PointTable:
     line_numbers: list[int]
     commented_out: int
     selected: np.ndarray
+    units: tuple[str, ...] = ()
 
     def only(self, kept: np.ndarray) -> "PointTable":
-        """Returns the table with the selection narrowed to the rows where `kept` is True."""
+        """Returns the table with the selection narrowed to the rows that `kept` picks."""
         return replace(self, selected=self.selected[kept])
 
     def line(self, row: int) -> int:
@@ -72,6 +81,20 @@ class PointTable:
 
     def fields(self, column: int) -> list[str]:
         return [self.rows[row][column] for row in self.selected.tolist()]
+
+    def holes(self) -> list[str] | None:
+        """The name of each row's borehole, in lower case. A blank one repeats the name above."""
+        if (column := hole_column(self.names)) is None:
+            return None
+        names = [""]
+        for row in self.rows:
+            names.append(re.sub(r"\.0+$", "", row[column].casefold()) or names[-1])
+        return [names[1 + row] for row in self.selected.tolist()]
+
+    def unit(self, column: int) -> str | None:
+        """Returns "m" or "ft" if the table says that a column is in one of those."""
+        stated = self.units[column] if column < len(self.units) else ""
+        return length_unit(stated) or length_unit(self.names[column])
 
     def numbers(self, column: int) -> np.ndarray:
         """Returns a column as float64, with NaN where a field is blank or says "NA"."""
@@ -93,8 +116,24 @@ class _Header(NamedTuple):
     separator: str
 
 
-def read_table(path: Path, wanted: Sequence[str] = ()) -> PointTable:
-    """Reads the table whose header names a position, or else the `wanted` columns.
+class Layout(NamedTuple):
+    """A kind of table: the test of its header's names, and what that expects, in words."""
+
+    is_header: Callable[[Sequence[str]], bool]
+    expected: str
+
+
+def _is_log(names: Sequence[str]) -> bool:
+    has_level = {"depth", "top", "z", "tvdss"} & set(map(role_of, names))
+    return hole_column(names) is not None and len(names) > 1 and bool(has_level or len(names) == 2)
+
+
+POINTS = Layout(has_position, "the columns x, y and a value")
+LOGS = Layout(_is_log, "the columns well, top, bottom and a value")
+
+
+def read_table(path: Path, wanted: Sequence[str] = (), layout: Layout = POINTS) -> PointTable:
+    """Reads the table whose header suits the `layout`, or else names the `wanted` columns.
 
     Titles, a row of units, comments and empty rows are skipped.
     """
@@ -102,7 +141,7 @@ def read_table(path: Path, wanted: Sequence[str] = ()) -> PointTable:
     def is_header(names: Sequence[str]) -> bool:
         named = [name for name in wanted if not name.isdecimal()]
         has_wanted = all(match_name(names, name) is not None for name in named)
-        return has_position(names) or (bool(named) and len(names) > 2 and has_wanted)
+        return layout.is_header(names) or (bool(named) and len(names) > 2 and has_wanted)
 
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         sheets = read_sheets(path)
@@ -111,9 +150,8 @@ def read_table(path: Path, wanted: Sequence[str] = ()) -> PointTable:
     else:
         text = read_text(path, MAX_TABLE_BYTES)
     lines = first_lines(text)
-    header = (
-        _listed_header(lines) or _named_header(lines, is_header) or _unknown_header(path, lines)
-    )
+    header = _listed_header(lines) if layout is POINTS else None
+    header = header or _named_header(lines, is_header) or _unknown_header(path, lines, layout)
     return _read_rows(path, after_line(text, header.last_line).split("\n"), header)
 
 
@@ -128,9 +166,11 @@ def _read_rows(path: Path, lines: list[str], header: _Header) -> PointTable:
     commented_out = sum(len(re.findall(r"\d+", line)) > 2 for line in comments)
 
     last_named = max(index for index, name in enumerate(names) if name)
-    rows, line_numbers = [], []
+    rows, line_numbers, units = [], [], []
     for number, fields in split_rows(path, kept, header.separator, first):
-        if not "".join(fields).strip() or (number == first and _are_units(fields)):
+        if number == first and _are_units(fields):
+            units = [field.strip() for field in fields]
+        if not "".join(fields).strip() or (number == first and units):
             continue
         if fields[0].strip(" :").casefold() in SUMMARY_LABELS:
             raise InputError(
@@ -145,7 +185,9 @@ def _read_rows(path: Path, lines: list[str], header: _Header) -> PointTable:
             )
         rows.append([field.strip() for field in fields] + [""] * (len(names) - len(fields)))
         line_numbers.append(number)
-    return PointTable(path, names, rows, line_numbers, commented_out, np.arange(len(rows)))
+    return PointTable(
+        path, names, rows, line_numbers, commented_out, np.arange(len(rows)), (*units,)
+    )
 
 
 def _listed_header(lines: list[Line]) -> _Header | None:
@@ -176,9 +218,9 @@ def _named_header(lines: list[Line], is_header: Callable[..., bool]) -> _Header 
     return found
 
 
-def _unknown_header(path: Path, lines: list[Line]) -> _Header:
+def _unknown_header(path: Path, lines: list[Line], layout: Layout) -> _Header:
     """Finds the first line of numbers, and takes the line above as names if it is as wide."""
-    for above, line in zip([Line(0, ""), *lines], lines, strict=False):
+    for above, line in zip([Line(0, ""), *lines], lines if layout is POINTS else (), strict=False):
         separator = "\t" if "\t" in line.text else find_separator(line.text)
         fields = _split_names(line.text.rstrip(separator), separator)
         if len(fields) > 2 and sum(map(is_number, fields)) >= 2 and not line.text.startswith("#"):
@@ -192,7 +234,7 @@ def _unknown_header(path: Path, lines: list[Line]) -> _Header:
                 names = tuple(str(number) for number in range(1, len(fields) + 1))
             return _Header(names, line.number - 1, separator)
     raise InputError(
-        f"{path}: expected a table with the columns x, y and a value, got a file that starts "
+        f"{path}: expected a table with {layout.expected}, got a file that starts "
         f"{lines[0].text[:80] if lines else ''!r}."
     )
 

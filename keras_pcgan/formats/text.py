@@ -20,10 +20,8 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _UNREAD_FORMATS = {
     "VTK": ".vtk .vti .vtr .vts .vtu",
-    "NetCDF": ".nc .nc4 .cdf",
     "Eclipse": ".grdecl .egrid",
     "RMS ROFF": ".roff",
-    "LAS": ".las",
     "SEG-Y": ".sgy .segy",
     "shapefile": ".shp .dbf",
     "GeoPackage": ".gpkg",

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -11,11 +10,12 @@ from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.formats import columns
 from keras_pcgan.formats.columns import COLOURS, VERTICALS, list_names, role_of
 from keras_pcgan.formats.domain import Domain
-from keras_pcgan.formats.tables import read_table
+from keras_pcgan.formats.tables import PointTable
 from keras_pcgan.formats.text import MISSING_WORDS, is_word
 from keras_pcgan.grid import Grid
 
-_POSITIONS = ("x", "y", *VERTICALS, "row", "col")
+_POSITIONS = ("x", "y", *VERTICALS, "top", "bottom", "layer", "row", "col")
+_INDICES = ("layer", "row", "col")
 _MEASURED = re.compile(r"\W*\d")
 _DATE = re.compile(r"\d{1,4}([-./ ])(\d\d?|[^\W\d]{3,})\1\d{1,4}([ t].*)?|\d\d?:\d\d.*")
 
@@ -25,9 +25,10 @@ class Positions:
     """The positions of the wells.
 
     Attributes:
-        points: [N, 2], along the axes of `grid`, or as row and column if `are_indices`.
+        points: x and y, [N, 2], or the indices of cells if `are_indices`.
         grid: the grid that was given, with the axes of a section if the wells lie on one.
         columns: the indices of the columns that gave the positions.
+        are_logs: whether the grid has a vertical axis, along which `Holes` places the rows.
         notes: sentences that tell the user how those columns were read.
     """
 
@@ -35,24 +36,25 @@ class Positions:
     grid: Grid
     columns: list[int]
     are_indices: bool = False
+    are_logs: bool = False
     notes: tuple[str, ...] = ()
 
     @property
     def axes(self) -> Sequence[str]:
-        return ("row", "col") if self.are_indices else self.grid.axes
+        return _INDICES[-len(self.grid.shape) :] if self.are_indices else "xy"
 
 
 class WellColumns:
-    """Reads a table of wells, and finds the column for each role, such as "x" or "value".
+    """Finds the column for each role, such as "x" or "value", in a table of wells.
 
     `given` is --columns, which maps roles to names or numbers. Other roles are found by name.
     """
 
-    def __init__(self, path: Path, given: Mapping[str, str]) -> None:
+    def __init__(self, table: PointTable, given: Mapping[str, str]) -> None:
         for role in given:
             look_up(dict.fromkeys((*_POSITIONS, "value", *COLOURS)), role, "key in --columns")
-        self.table = read_table(path, list(given.values()))
-        self.path, self.names = path, self.table.names
+        self.table, self.names = table, table.names
+        self.path = path = table.path
         if self.names == ("1", "2", "3") and not given:
             given = {"x": "1", "y": "2", "value": "3"}
         self.chosen = {
@@ -65,14 +67,22 @@ class WellColumns:
             raise InputError(
                 f"{path}: expected columns called x and y (or Easting and Northing, x and z, or "
                 f"row and col), got {list_names(self.names)}. Say which is which by name or "
-                f"number, for instance with --columns x=1,y=2,value={len(self.names)}."
+                f"number, for instance with --columns x=1,y=2,value={len(self.names)}. If the "
+                "places of the holes are in another table, give that as --collars."
             )
 
     def find(self, role: str) -> int | None:
         if role in self.chosen:
             return self.chosen[role]
-        names = ["" if i in self.chosen.values() else name for i, name in enumerate(self.names)]
-        return columns.find_role(self.path, names, role)
+        return columns.find_role(self.path, self.free_names, role)
+
+    def has(self, role: str) -> bool:
+        return role in self.chosen or role in self._unclaimed().values()
+
+    @property
+    def free_names(self) -> list[str]:
+        """The names of the columns, but blank for those that have been given a role."""
+        return ["" if i in self.chosen.values() else name for i, name in enumerate(self.names)]
 
     def values(self, domain: Domain, facies_names: Mapping[str, float]) -> list[int]:
         """Returns the column of values, or those of the colours, and refuses to guess."""
@@ -100,21 +110,21 @@ class WellColumns:
             )
         return candidates[:1]
 
-    def positions(self, grid: Grid) -> Positions:
-        """Returns the wells' positions, with a note on any coordinate that varies but is unused."""
-        found = self._indices(grid) or self._coordinates(grid)
+    def positions(self, grid: Grid, is_surveyed: bool = False) -> Positions:
+        return self._indices(grid) or self._coordinates(grid, is_surveyed)
+
+    def unused_notes(self, used: list[int], grid: Grid) -> list[str]:
+        """Returns a note on any coordinate that varies, but is not among the `used` columns."""
         unused = [
             self.names[i]
             for i, role in self._unclaimed().items()
-            if role in (*_POSITIONS, "interval") and i not in found.columns and self._varies(i)
+            if role in _POSITIONS and i not in used and self._varies(i)
         ]
-        if not unused:
-            return found
         note = (
             f"Left out {list_names(unused)}, although it varies: the wells were placed along "
-            f"{' and '.join(found.grid.axes)} alone. --columns chooses other coordinates."
+            f"{grid.axes_in_words} alone. --columns chooses other coordinates."
         )
-        return replace(found, notes=(*found.notes, note))
+        return [note] if unused and not grid.is_volume else []
 
     def _unclaimed(self) -> dict[int, str | None]:
         """Returns the role that its name suggests for each column that has not been given one."""
@@ -146,8 +156,9 @@ class WellColumns:
     def _indices(self, grid: Grid) -> Positions | None:
         if self.chosen.keys() & {"x", "y"}:
             return None
-        used = [index for role in ("row", "col") if (index := self.find(role)) is not None]
-        if len(used) < 2:
+        roles = _INDICES[-len(grid.shape) :]
+        used = [index for role in roles if (index := self.find(role)) is not None]
+        if len(used) < len(roles):
             return None
         if "row" not in self.chosen and None not in (self.find("x"), self.find("y")):
             raise InputError(
@@ -157,19 +168,20 @@ class WellColumns:
         points = np.column_stack([self.table.numbers(index) for index in used])
         return Positions(points, grid, used, are_indices=True)
 
-    def _coordinates(self, grid: Grid) -> Positions:
+    def _coordinates(self, grid: Grid, is_surveyed: bool) -> Positions:
         """Reads map coordinates, or those of a section if the height varies but x or y does not."""
-        is_chosen = self.chosen.keys() & {"x", "y"} and self.chosen.keys() & set(VERTICALS)
-        axes = [axis for axis in "xy" if axis in self.chosen or not is_chosen]
+        is_chosen = self.chosen.keys() & {"x", "y"} and self.chosen.keys() & {*VERTICALS, "top"}
+        axes = [axis for axis in "xy" if axis in self.chosen or not is_chosen or grid.is_volume]
         used = {axis: index for axis in axes if (index := self.find(axis)) is not None}
         along = {axis: self.table.numbers(index) for axis, index in used.items()}
         moving = [axis for axis in along if _span(along[axis]) >= min(grid.spacing)]
         is_map = len(moving) == 2 and not grid.is_section
-        vertical = None if is_map else self._vertical(grid, along)
-        if vertical is None:
+        if grid.is_volume or is_map or not (is_surveyed or self._has_heights(grid, along)):
             if len(used) < 2:
-                raise InputError(f"{self.path}: --columns leaves the wells one coordinate.")
-            return Positions(np.column_stack([along["x"], along["y"]]), grid, list(used.values()))
+                needs = "x, y and a height or a depth" if grid.is_volume else "two coordinates"
+                raise InputError(f"{self.path}: the wells need {needs}. Check --columns.")
+            points = np.column_stack([along["x"], along["y"]])
+            return Positions(points, grid, list(used.values()), are_logs=grid.is_volume)
         if len(moving) == 2:
             raise InputError(
                 f"{self.path}: the model draws a vertical section, but x, y and the height "
@@ -177,52 +189,30 @@ class WellColumns:
                 "--columns x=NAME,z=NAME."
             )
         axis = (moving or [grid.axes[0] if grid.axes[0] in used else next(iter(used))])[0]
-        heights, sources, meaning = self._heights(vertical, grid)
         across = along.get("y" if axis == "x" else "x", np.empty(0))[:1]
         slab = (float(across[0]) - 0.5, 1.0) if np.isfinite(across).any() else grid.slab
-        note = f"Took the wells for a vertical section along {axis}, with {meaning}."
         return Positions(
-            np.column_stack([along[axis], heights]),
+            np.column_stack([np.where(name == axis, along[axis], 0) for name in "xy"]),
             replace(grid, axes=f"{axis}z", slab=slab),
-            [used[axis], *sources],
-            notes=(note,),
+            [used[axis]],
+            are_logs=True,
+            notes=(f"Took the wells for a vertical section along {axis}.",),
         )
 
-    def _vertical(self, grid: Grid, along: dict[str, np.ndarray]) -> str | None:
-        """Returns the role of the column that gives heights on a section, if there is one."""
-        chosen = [role for role in VERTICALS if role in self.chosen]
+    def _has_heights(self, grid: Grid, along: dict[str, np.ndarray]) -> bool:
+        """Whether wells that do not spread over a map lie on a vertical section."""
+        chosen = [role for role in (*VERTICALS, "top") if role in self.chosen]
         if not chosen and self.chosen.keys() >= {"x", "y"}:
-            return None
-        for role in chosen or VERTICALS:
-            index = self.find(role)
-            if index is not None and (len(along) == 1 or self._varies(index)):
-                return role
-        intervals = [index for index, name in enumerate(self.names) if role_of(name) == "interval"]
-        if any(self._varies(index) for index in intervals):
-            raise InputError(
-                f"{self.path} holds intervals down a section, which keras-pcgan does not "
-                "read. Give one row for each cell, with its height in a column z."
-            )
+            return False
+        roles = self._unclaimed() | {index: role for role, index in self.chosen.items()}
+        levels = [index for index, role in roles.items() if role in (chosen or (*VERTICALS, "top"))]
+        if any(len(along) == 1 or self._varies(index) for index in levels):
+            return True
         # On a section, wells may all be at one height. Then y is constant, and z is not all 0.
         if grid.is_section and (z := self.find("z")) is not None and not _span(along["y"]):
             every_row = replace(self.table, selected=np.arange(len(self.table.rows)))
-            return "z" if every_row.numbers(z).any() else None
-        return None
-
-    def _heights(self, role: str, grid: Grid) -> tuple[np.ndarray, list, str]:
-        """Returns the heights, the columns that gave them, and those columns' meaning in words."""
-        index, collar = self.find(role), self.find("elevation") if role == "depth" else None
-        assert index is not None
-        numbers, name = self.table.numbers(index), repr(self.names[index])
-        if role == "tvdss":
-            return -numbers, [index], f"{name} as the depth below z = 0"
-        if role != "depth":
-            return numbers, [index], f"{name} as the height"
-        if collar is None:
-            top = grid.bounds[-1][1]
-            return top - numbers, [index], f"{name} as the depth below the grid's top"
-        meaning = f"{name} as the depth below {self.names[collar]!r}"
-        return self.table.numbers(collar) - numbers, [index, collar], meaning
+            return bool(every_row.numbers(z).any())
+        return False
 
     def _varies(self, column: int) -> bool:
         fields = _filled(self.table.fields(column))

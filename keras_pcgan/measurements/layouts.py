@@ -53,21 +53,21 @@ def varied(keys: Tensor, height: Tensor, width: Tensor, density: float) -> Tenso
 
 
 def any_mask(keys: Tensor, usual: Tensor) -> Tensor:
-    """Replaces some of the `usual` masks [B, H, W] by empty, dense or solid ones.
+    """Replaces some of the `usual` masks [B, ...] by empty, dense or solid ones.
 
     A solid mask knows everything outside a box, or everything inside it. The box may run over the
     edges, so that a side or a corner is known, as when a realisation is extended.
     """
-    height, width = ops.shape(usual)[1:]
-    draws = noise.uniform(noise.fold(keys, 4), (6, 1, 1))
-    style, turn, centre_row, centre_col, first, second = ops.unstack(draws, axis=1)
-    box = ops.logical_and(
-        ops.abs(_coordinates(height)[:, None] - centre_row) < 0.15 + 0.7 * first,
-        ops.abs(_coordinates(width) - centre_col) < 0.15 + 0.7 * second,
-    )
+    sides, rank = ops.shape(usual)[1:], usual.ndim - 1
+    draws = noise.uniform(noise.fold(keys, 4), (2 + 2 * rank, *[1] * rank))
+    style, turn, *lots = ops.unstack(draws, axis=1)
+    centres, sizes, box = lots[:rank], lots[rank:], True
+    for axis, side in enumerate(sides):
+        places = ops.reshape(_coordinates(side), (-1, *[1] * (rank - 1 - axis)))
+        box = ops.logical_and(box, ops.abs(places - centres[axis]) < 0.15 + 0.7 * sizes[axis])
     area = ops.logical_xor(box, turn < _HOLE_SHARE)
     solid = ops.logical_or(area, ops.logical_and(usual, turn > _HOLE_SHARE / 2))
-    dense = noise.uniform(keys, (height, width)) < _DENSEST * 0.1**first
+    dense = noise.uniform(keys, sides) < _DENSEST * 0.1 ** sizes[0]
     mask = ops.where(style < _SOLID_SHARE + _DENSE_SHARE, dense, usual)
     mask = ops.where(style < _SOLID_SHARE, solid, mask)
     return ops.logical_and(mask, style < 1 - _EMPTY_SHARE)

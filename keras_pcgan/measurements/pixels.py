@@ -11,7 +11,8 @@ from keras_pcgan.backend import Tensor
 from keras_pcgan.base.maps import constraint_map, known
 from keras_pcgan.base.measurement import KnownCells, Size
 from keras_pcgan.base.saving import Positive, added_later
-from keras_pcgan.measurements import layouts
+from keras_pcgan.measurements import boreholes, layouts
+from keras_pcgan.tensors import PLANE_AXES, padded, trimmed
 
 __all__ = ["Pixels", "constraint_map"]
 
@@ -34,7 +35,8 @@ class Pixels(KnownCells):
 
     If `varied`, each image has its own share, from a 25th of `density` to 25 times it, and its
     pixels are scattered, clustered or in lines. With `any_mask`, some masks are empty, dense or
-    solid instead. For `facies`, y holds only the image's sign.
+    solid instead. For `facies`, y holds only the image's sign. In a volume, the known cells lie
+    along boreholes.
     """
 
     density: Positive = 0.005
@@ -45,9 +47,9 @@ class Pixels(KnownCells):
     is_scattered: ClassVar[bool] = True
 
     def draw(self, x: Tensor, keys: Tensor) -> Tensor:
-        height, width = ops.shape(x)[1:3]
-        layout = layouts.varied if self.varied else layouts.fixed_count
-        mask = layout(keys, height, width, self.density)
+        family = layouts if x.ndim == 4 else boreholes
+        layout = family.varied if self.varied else family.fixed_count
+        mask = layout(keys, *ops.shape(x)[1:-1], self.density)
         return self.measure(x, (layouts.any_mask(keys, mask) if self.any_mask else mask)[..., None])
 
     def put_back(self, image: Tensor, y: Tensor) -> Tensor:
@@ -92,20 +94,13 @@ def _facies_put_back(fields: Tensor, y: Tensor, mask: Tensor, share: Tensor, pas
 
 
 def _spread(points: Tensor) -> Tensor:
-    """Spreads each pixel into a bell-shaped kernel, whose peak is _BELL_PEAK² times its value.
+    """Spreads each pixel over its layer, as a bell whose peak is _BELL_PEAK² times its value.
 
     On so few channels, shifted sums are several times faster than a convolution.
     """
     radius = sum(_BELL_SHIFTS) // 2
-    total = ops.pad(points, [[0, 0], [radius, radius], [radius, radius], [0, 0]])
+    total = padded(points, dict.fromkeys(PLANE_AXES, (radius, radius)))
     for shift in _BELL_SHIFTS:
-        for axis in (1, 2):
-            total = _shifted_sum(total, shift, axis)
+        for axis in PLANE_AXES:
+            total = trimmed(total, {axis: (shift, 0)}) + trimmed(total, {axis: (0, shift)})
     return total
-
-
-def _shifted_sum(x: Tensor, shift: int, axis: int) -> Tensor:
-    # Indexing would do the same, but TensorFlow differentiates it ten times more slowly.
-    sizes, starts = list(ops.shape(x)), [0] * 4
-    sizes[axis], starts[axis] = sizes[axis] - shift, shift
-    return ops.slice(x, starts, sizes) + ops.slice(x, [0] * 4, sizes)

@@ -46,7 +46,7 @@ class PatchSearch:
     """
 
     def __init__(
-        self, images: np.ndarray, side: int, mirrors: tuple[bool, bool], categorical: bool
+        self, images: np.ndarray, side: int, mirrors: tuple[bool, ...], categorical: bool
     ) -> None:
         self.images, self.side, self.categorical = images, side, categorical
         across, down = ((1, -1) if mirrored else (1,) for mirrored in mirrors)
@@ -159,7 +159,7 @@ class CopyCheck:
 def check_copying(
     samples: np.ndarray,
     training: np.ndarray,
-    mirrors: tuple[bool, bool],
+    mirrors: tuple[bool, ...],
     categorical: bool,
     present: np.ndarray | None = None,
 ) -> CopyCheck | None:

@@ -1,7 +1,7 @@
 """K-fold cross-validation of a model at the user's own wells.
 
 A hidden well is easy to predict if its close neighbour stays visible. So wells in lines or clusters
-are hidden together, in square blocks.
+are hidden together, in square blocks. Boreholes are hidden whole.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from itertools import product
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from keras_pcgan.gaps import present_cells
 from keras_pcgan.metrics.ensemble import Errors, ensemble_errors
@@ -23,8 +24,10 @@ Draw = Callable[[np.ndarray, int], np.ndarray]
 
 FEWEST_MEMBERS = 4
 DRAWN_CELLS = 160 * 256 * 256
-WHOLE_GRID_CELLS = 512 * 512  # Larger grids are cropped. Networks of a fixed size are all smaller.
-LARGEST_SIDE = 1024
+# Grids of more cells are cropped to these sides. Networks of a fixed size are all smaller. The keys
+# are ranks.
+WHOLE_GRID_CELLS = {2: 512 * 512, 3: 2**21}
+LARGEST_SIDES = {2: (1024, 1024), 3: (32, 256, 256)}
 MARGIN = 32
 SCORED_PER_FOLD = 2000
 BASELINE_WELLS = 256
@@ -34,13 +37,13 @@ BASELINE_WELLS = 256
 class Folds:
     """The `fold` [P] and the `block` [P] of each of P wells, in the order of `np.nonzero`.
 
-    `hidden_gap` is the median distance in cells from a hidden well to the nearest visible one, and
-    `grid_gap` is that from an unknown cell to the nearest well.
+    `block_side` is None if each block is a borehole. `hidden_gap` is the median distance in cells
+    from a hidden well to the nearest visible one, and `grid_gap` is that from an unknown cell.
     """
 
     fold: np.ndarray
     block: np.ndarray
-    block_side: int
+    block_side: int | None
     hidden_gap: float
     grid_gap: float
 
@@ -49,36 +52,48 @@ class Folds:
         return int(self.block.max()) + 1
 
     @property
+    def count(self) -> int:
+        return min(FOLDS, self.block_count)
+
+    @property
     def too_easy(self) -> bool:
         """Whether hidden wells have much closer neighbours than the grid's cells do."""
         return self.hidden_gap < 0.7 * min(self.grid_gap, FAR_ENOUGH)
 
 
-def split_wells(known: np.ndarray) -> Folds:
-    """Splits the wells of a mask [H, W] into folds. It needs at least FOLDS wells.
+def split_wells(known: np.ndarray, holes: np.ndarray | None = None) -> Folds:
+    """Splits the wells of a mask into folds. It needs FOLDS wells, or two boreholes in `holes`.
 
-    Blocks start as single cells. They double in size until the test is no longer too easy, or
-    until too few blocks would be left.
+    Without boreholes, blocks start as single cells. They double in size until the test is no longer
+    too easy, or until too few blocks would be left.
     """
-    rows, cols = np.nonzero(known)
+    cells = np.argwhere(known)
     grid_gap = 1.0 if known.all() else float(np.median(_gaps(known)[~known]))
-    side, block = 1, np.arange(len(rows))
-    while True:
+
+    def split(labels: np.ndarray, side: int | None) -> Folds:
+        block = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
         fold = np.random.default_rng(0).permutation(block.max() + 1)[block] % FOLDS
-        gaps = np.empty(len(rows))
-        for hidden in fold == np.arange(FOLDS)[:, None]:
-            visible = known.copy()
-            visible[rows[hidden], cols[hidden]] = False
-            gaps[hidden] = _gaps(visible)[rows[hidden], cols[hidden]]
-        folds = Folds(fold, block, side, float(np.median(gaps)), grid_gap)
-        side *= 2
-        _, block = np.unique(rows // side * known.shape[1] + cols // side, return_inverse=True)
-        if not folds.too_easy or block.max() + 1 < FEWEST_BLOCKS:
-            return folds
+        gaps = np.empty(len(cells))
+        for hidden in fold == np.unique(fold)[:, None]:
+            gaps[hidden] = KDTree(cells[~hidden]).query(cells[hidden])[0]
+        return Folds(fold, block, side, float(np.median(gaps)), grid_gap)
+
+    if holes is not None:
+        return split(holes[known], None)
+    folds, side = split(cells, 1), 2
+    while folds.too_easy and len(np.unique(cells // side, axis=0)) >= FEWEST_BLOCKS:
+        folds, side = split(cells // side, side), 2 * side
+    return folds
 
 
 def _gaps(known: np.ndarray) -> np.ndarray:
     return ndimage.distance_transform_edt(~known)
+
+
+def find_holes(known: np.ndarray) -> np.ndarray:
+    """Numbers the boreholes of a volume from 1: cells that touch, or lie above each other."""
+    plan = ndimage.label(known.any(axis=0), np.ones((3, 3)))[0]
+    return plan.astype(np.min_scalar_type(plan.max())) * known
 
 
 @dataclass(frozen=True)
@@ -118,45 +133,48 @@ class CrossValidation:
         return float(2 * np.sqrt(np.square(totals).sum() * blocks / (blocks - 1)) / len(values))
 
 
-def crop_to_wells(observed: np.ndarray) -> np.ndarray:
-    """Crops a huge grid [H, W, C] that has at least one well to the part with the most wells."""
-    known = present_cells(observed)
-    if known.size <= WHOLE_GRID_CELLS:
-        return observed
-    parts = product(_spans(known), _spans(known.T))
-    return observed[max(parts, key=lambda part: np.count_nonzero(known[part]))]
+def fullest_part(known: np.ndarray) -> tuple[slice, ...]:
+    """Returns the index of the part of a huge grid with the most wells, or else of all the grid."""
+    if known.size <= WHOLE_GRID_CELLS[known.ndim] or not known.any():
+        return (slice(None),) * known.ndim
+    sides = enumerate(LARGEST_SIDES[known.ndim])
+    parts = product(*(_spans(known.swapaxes(0, axis), side) for axis, side in sides))
+    return max(parts, key=lambda part: np.count_nonzero(known[part]))
 
 
-def _spans(known: np.ndarray) -> list[slice]:
-    """Returns overlapping ranges of rows that together cover the wells."""
-    first, last = np.flatnonzero(known.any(axis=1))[[0, -1]]
+def _spans(known: np.ndarray, longest: int) -> list[slice]:
+    """Returns overlapping ranges along the first axis that together cover the wells."""
+    first, last = np.flatnonzero(known.any(axis=tuple(range(1, known.ndim))))[[0, -1]]
     start, stop = max(first - MARGIN, 0), min(last + 1 + MARGIN, len(known))
-    side = min(stop - start, LARGEST_SIDE)
-    starts = [*range(start, stop - side, LARGEST_SIDE // 4), stop - side]
+    side = min(stop - start, longest)
+    starts = [*range(start, stop - side, longest // 4), stop - side]
     return [slice(at, at + side) for at in starts]
 
 
 def cross_validate(
-    observed: np.ndarray, draw: Draw, most_draws: int, categorical: bool
+    observed: np.ndarray,
+    draw: Draw,
+    most_draws: int,
+    categorical: bool,
+    holes: np.ndarray | None = None,
 ) -> CrossValidation:
-    """Hides each fold of the wells in `observed` [H, W, C] in turn, and predicts it with `draw`.
+    """Hides each fold of the wells in `observed` [..., C] in turn, and predicts it with `draw`.
 
-    It needs FOLDS wells or more. Large grids get fewer than `most_draws` realisations.
+    It needs as many wells as `split_wells`. Large grids get fewer than `most_draws` realisations.
     """
     known = present_cells(observed)
-    rows, cols = np.nonzero(known)
-    values, folds = observed[known], split_wells(known)
+    cells, values, folds = np.argwhere(known), observed[known], split_wells(known, holes)
     count = max(FEWEST_MEMBERS, min(most_draws, DRAWN_CELLS // known.size) // FOLDS)
     rng = np.random.default_rng(0)
     scored, members, baselines = [], [], []
-    for index in range(FOLDS):
+    for index in range(folds.count):
         hidden = folds.fold == index
         given = observed.copy()
-        given[rows[hidden], cols[hidden]] = np.nan
+        given[*cells[hidden].T] = np.nan
         wells = rng.permutation(np.flatnonzero(hidden))[:SCORED_PER_FOLD]
         others = rng.permutation(values[~hidden])[:BASELINE_WELLS, None]
         scored.append(wells)
-        members.append(draw(given, count)[:, rows[wells], cols[wells]])
+        members.append(draw(given, count)[:, *cells[wells].T])
         baselines.append(ensemble_errors(others, values[wells], categorical))
 
     wells, ensemble = np.concatenate(scored), np.concatenate(members, axis=1)

@@ -69,7 +69,7 @@ def stand_out(images: np.ndarray, known: np.ndarray) -> tuple[float, int]:
     mean over the pairs is higher than in real images.
     """
     total, count = 0.0, 0
-    for axis in (1, 2):
+    for axis in range(1, known.ndim):
         values, mask = images.swapaxes(1, axis), known.swapaxes(1, axis)
         pairs = mask[:, 1:] != mask[:, :-1]
         steps = np.abs(values[:, 1:][pairs] - values[:, :-1][pairs])

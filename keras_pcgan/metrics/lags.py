@@ -5,9 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-# Cells are connected through their sides, and never from one field of a stack to the next.
-SIDES = np.pad(ndimage.generate_binary_structure(2, 1)[None], ((1, 1), (0, 0), (0, 0)))
-
 
 def choose_lags(length: int, count: int = 16) -> np.ndarray:
     """Returns up to `count` lags from 0 to half of `length` cells, closer together near 0."""
@@ -17,17 +14,21 @@ def choose_lags(length: int, count: int = 16) -> np.ndarray:
 def variogram(fields: np.ndarray, axis: int, lags: np.ndarray) -> np.ndarray:
     """Returns half the mean squared difference between cells a lag apart, as [N, lags].
 
-    `fields` is [N, H, W], of floats or boolean indicators. `axis` is 1 for y and 2 for x.
+    `fields` is [N, H, W] or [N, D, H, W], of floats or boolean indicators, and `axis` one of its.
     """
     pairs = _pairs(fields, axis, lags)
     if fields.dtype == bool:
         return np.stack([_share(head != tail) for head, tail in pairs], axis=1) / 2
-    return np.stack([np.square(head - tail).mean(axis=(1, 2)) for head, tail in pairs], axis=1) / 2
+    cells = tuple(range(1, fields.ndim))
+    return np.stack([np.square(head - tail).mean(axis=cells) for head, tail in pairs], axis=1) / 2
 
 
 def label_bodies(indicators: np.ndarray) -> np.ndarray:
-    """Numbers the connected bodies of boolean fields [N, H, W] from 1. The background is 0."""
-    return ndimage.label(indicators, SIDES)[0]
+    """Numbers the connected bodies of boolean fields [N, ...] from 1. The background is 0."""
+    # Cells are connected through their sides, and never from one field of a stack to the next.
+    sides = ndimage.generate_binary_structure(indicators.ndim, 1)
+    sides[[0, 2]] = False
+    return ndimage.label(indicators, sides)[0]
 
 
 def connectivity(bodies: np.ndarray, axis: int, lags: np.ndarray) -> np.ndarray:

@@ -63,18 +63,19 @@ def assess(
     codes: tuple[float, ...] | None,
     training: np.ndarray | None,
     most_draws: int,
+    holes: np.ndarray | None = None,
 ) -> Assessment:
     """Tests the wells in `observed` [H, W, C] against the model that `draw` samples from.
 
     It needs at least FEWEST_WELLS wells. `training` is the training data [M, h, w, C], and
-    `most_draws` limits the number of realisations for the cross-validation.
+    `most_draws` limits the number of realisations for the cross-validation. `holes` numbers the
+    cells of each borehole, if the wells are such. There must then be two or more.
     """
     every_cell = np.argwhere(present_cells(observed))
     cells = np.random.default_rng(0).permutation(every_cell)[:MOST_WELLS]
-    rows, cols = cells.T
-    wells, unknown = observed[None, rows, cols].mean(axis=-1), np.full_like(observed, np.nan)
+    wells, unknown = observed[None, *cells.T].mean(axis=-1), np.full_like(observed, np.nan)
     batches = np.clip(DRAWN_CELLS // (BATCH * unknown[..., 0].size), 1, MOST_BATCHES)
-    free = [draw(unknown, BATCH)[:, rows, cols].mean(axis=-1) for _ in range(batches)]
+    free = [draw(unknown, BATCH)[:, *cells.T].mean(axis=-1) for _ in range(batches)]
     model = Ensemble(np.concatenate(free), cells, codes)
     comparison = model.compare(wells)
     grades = {name: Grade(grade) for name, (grade,) in comparison.grades.items()}
@@ -88,17 +89,20 @@ def assess(
             if grade and is_usual and by_sites.grades[name] == Grade.PASSED:
                 faults.add(name)
 
-    result = cross_validate(observed, draw, most_draws, codes is not None)
+    result = cross_validate(observed, draw, most_draws, codes is not None, holes)
     grades["score"] = grade_score(result)
     if training is not None and grades["score"]:
         control, controls = unknown.copy(), []
         for site in cut_wells(training, every_cell, SCORED_TRAINING_SITES):
             control[tuple(every_cell.T)] = site
-            controls.append(grade_score(cross_validate(control, draw, 40, codes is not None)))
+            controls.append(
+                grade_score(cross_validate(control, draw, 40, codes is not None, holes))
+            )
         if np.mean(np.array(controls) >= grades["score"]) >= AT_FAULT_SHARE:
             faults.add("score")
     known_faults = None if training is None else faults
-    return Assessment(len(every_cell), len(model.values), comparison, result, grades, known_faults)
+    count = len(every_cell) if holes is None else result.folds.block_count
+    return Assessment(count, len(model.values), comparison, result, grades, known_faults)
 
 
 def can_be_scored(result: CrossValidation) -> bool:
@@ -126,7 +130,7 @@ def cut_wells(training: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray
     larger than the site serves too. On a collection of pictures, the pattern is not shifted.
     """
     rng = np.random.default_rng(0)
-    size = training.shape[1:3]
-    shifts = rng.integers(size if len(training) == 1 else 1, size=(count, 1, 2))
-    rows, cols = np.moveaxis((cells + shifts) % size, -1, 0)
-    return training[rng.integers(len(training), size=(count, 1)), rows, cols]
+    size = training.shape[1:-1]
+    shifts = rng.integers(size if len(training) == 1 else 1, size=(count, 1, len(size)))
+    places = np.moveaxis((cells + shifts) % size, -1, 0)
+    return training[rng.integers(len(training), size=(count, 1)), *places]

@@ -61,24 +61,27 @@ class Comparison:
     """The tests of M sites. Statistics are keyed by facies code, "mean" or "standard deviation"."""
 
     statistics: dict[float | str, Statistic]
-    direction: Direction
+    direction: Direction | None  # A volume has no such test.
 
     @property
     def grades(self) -> dict[float | str, np.ndarray]:
         grades = {name: statistic.grades for name, statistic in self.statistics.items()}
-        return grades | {"direction": self.direction.grades}
+        return grades | ({"direction": self.direction.grades} if self.direction else {})
 
 
 class Ensemble:
-    """N fields that were drawn without wells, as their `values` [N, P] in the `cells` [P, 2]."""
+    """N fields that were drawn without wells, as their `values` [N, P] in the `cells` [P, rank]."""
 
     def __init__(
         self, values: np.ndarray, cells: np.ndarray, codes: tuple[float, ...] | None
     ) -> None:
-        self.values, self.codes, self.pairs = values, codes, WellPairs(cells)
-        fits = self._fits(values)
-        self.weights = declustering_weights(cells, fits.mean(axis=0))
-        self.fits = fits.max(axis=-1)
+        self.values, self.codes, self.is_flat = values, codes, cells.shape[1] == 2
+        self.weights = np.full(len(cells), 1 / len(cells))
+        if self.is_flat:
+            self.pairs = WellPairs(cells)
+            fits = self._fits(values)
+            self.weights = declustering_weights(cells, fits.mean(axis=0))
+            self.fits = fits.max(axis=-1)
 
     def compare(self, sites: np.ndarray) -> Comparison:
         """Tests the values [M, P] of each site."""
@@ -89,7 +92,7 @@ class Ensemble:
             # With two facies, the proportions add up to 1, so only one needs testing.
             codes = self.codes[1:] if len(self.codes) == 2 else self.codes
             statistics = {code: self._proportion(sites, code, len(codes)) for code in codes}
-        return Comparison(statistics, self._direction(sites))
+        return Comparison(statistics, self._direction(sites) if self.is_flat else None)
 
     def _proportion(self, sites: np.ndarray, code: float, tests: int) -> Statistic:
         own, shares = ((x == np.float32(code)) @ self.weights for x in (self.values, sites))

@@ -6,37 +6,36 @@ import numpy as np
 
 from keras_pcgan.gaps import filled
 
-Shape = tuple[int, int]
+Shape = tuple[int, ...]
 
 _TRIES, _MOST_FILLED, _SMALLEST_SIDE = 4, 0.05, 32
 
 
 class Stack(Protocol):
-    """Images [M, H, W, C], in memory or in a file."""
+    """Images or volumes [M, ..., C], in memory or in a file."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...
 
     def __len__(self) -> int: ...
 
-    def __getitem__(self, key: tuple[int, slice, slice], /) -> np.ndarray: ...
+    def __getitem__(self, key: tuple, /) -> np.ndarray: ...
 
 
 def spread_places(images: Stack, shape: Shape, count: int) -> np.ndarray:
-    """Returns up to `count` distinct places (image, top, left) of windows in images [M, H, W, C].
+    """Returns up to `count` distinct places (image, *corner) of windows in images [M, ..., C].
 
     The places are random but repeatable. No image is used twice before all have been used.
     """
     rng = np.random.default_rng(0)
     which = np.resize(rng.choice(len(images), min(count, len(images)), replace=False), count)
-    corners = rng.integers(np.subtract(images.shape[1:3], shape) + 1, size=(count, 2))
+    corners = rng.integers(np.subtract(images.shape[1:-1], shape) + 1, size=(count, len(shape)))
     return rng.permutation(np.unique(np.column_stack([which, corners]), axis=0))
 
 
 def cut(images: Stack, places: np.ndarray, shape: Shape) -> np.ndarray:
-    """Returns the windows [P, h, w, C] at places [P, 3] of images [M, H, W, C]."""
-    height, width = shape
-    return np.stack([images[i, top : top + height, left : left + width] for i, top, left in places])
+    """Returns the windows [P, *shape, C] at P `places` of the images."""
+    return np.stack([images[at[0], *map(slice, at[1:], at[1:] + shape)] for at in places])
 
 
 def spread_windows(images: Stack, shape: Shape, count: int) -> np.ndarray:
@@ -58,10 +57,11 @@ def fullest_windows(images: np.ndarray, shape: Shape, count: int) -> np.ndarray:
         if shares[best].mean() <= _MOST_FILLED or max(shape) <= _SMALLEST_SIDE:
             return np.stack([filled(window) for window in cut(images, places[best], shape)])
         longest = max(shape) * 3 // 4
-        shape = min(shape[0], longest), min(shape[1], longest)
+        shape = tuple(min(side, longest) for side in shape)
 
 
 def common_shape(largest_side: int, *stacks: Stack) -> Shape:
     """Returns the largest window, up to `largest_side`, that fits each of the stacks."""
-    height, width = (min(largest_side, *(x.shape[axis] for x in stacks)) for axis in (1, 2))
-    return height, width
+    return tuple(
+        min(largest_side, *sides) for sides in zip(*(x.shape[1:-1] for x in stacks), strict=True)
+    )

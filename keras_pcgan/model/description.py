@@ -1,7 +1,7 @@
 """The parts of a model's `pcgan.json` that belong to no codec or measurement."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import Field, NonNegativeInt, StrictBool
 
@@ -9,6 +9,9 @@ from keras_pcgan.base.saving import Count, Number, Positive, added_later
 from keras_pcgan.limits import MAX_SIDE
 
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
+Step = Annotated[int, Field(ge=1, le=256)]
+Entry = TypeVar("Entry")
+ForEachAxis = Annotated[tuple[Entry, ...], Field(min_length=2, max_length=3)]
 
 
 @dataclass(frozen=True)
@@ -16,15 +19,16 @@ class Provenance:
     """What a generator was trained on.
 
     `image_size`, `cell_size`, `origin` and `axes` are as in a `Grid`, x first. `mirrors` says
-    whether training flipped images left-right, and up-down. `picture_range` holds the values of
+    whether training flipped images along each of those axes. `picture_range` holds the values of
     black and white in training pictures that were scaled to 8 bits. `downscale` says how many
     times smaller than its file the training picture was. `patch_size` and `even_coverage` decided
-    which part of a training image was held out.
+    which part of a training image was held out. `stack` says that the layers of its file were
+    separate images.
     """
 
-    image_size: tuple[Side, Side] | None = None
-    cell_size: Annotated[tuple[Positive, ...], Field(min_length=2, max_length=2)] | None = None
-    mirrors: tuple[StrictBool, StrictBool] = (False, False)
+    image_size: ForEachAxis[Side] | None = None
+    cell_size: ForEachAxis[Positive] | None = None
+    mirrors: ForEachAxis[StrictBool] = (False, False)
     step: NonNegativeInt | None = None
     objective: str | None = None
     posterior: bool = False
@@ -36,6 +40,7 @@ class Provenance:
     downscale: Count = added_later(1)
     patch_size: Count | None = added_later(None)
     even_coverage: StrictBool = added_later(False)
+    stack: StrictBool = added_later(False)
 
 
 @dataclass(frozen=True)
@@ -44,4 +49,4 @@ class StoredLatent:
 
     shape: tuple[int | None, ...]
     law: str
-    stride: Annotated[int, Field(ge=1, le=256)] | None
+    stride: Step | tuple[Step, Step, Step] | None

@@ -17,7 +17,7 @@ from keras_pcgan.mri.measurement import Mri
 from keras_pcgan.mri.report import write_scan_report
 from keras_pcgan.options import refuse
 from keras_pcgan.sampling.model import Model
-from keras_pcgan.sampling.site import Site
+from keras_pcgan.sampling.site import Site, numbered
 
 # A read-out this much longer than the phase encoding is taken to be oversampled twofold.
 _OVERSAMPLED = 1.5
@@ -43,6 +43,15 @@ class ScanSite(Site):
     @property
     def shape(self) -> tuple[int, ...]:
         return (*self.observed.shape[:-1], 1)
+
+    def parts(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        if values.ndim == 3:
+            return {"": values}
+        return {f"_slice_{numbered(index, len(values))}": x for index, x in enumerate(values)}
+
+    @property
+    def extent(self) -> str:
+        return f" in {len(self.observed):,} slice(s)" if self.observed.ndim == 4 else ""
 
     def as_written(self, samples: np.ndarray) -> np.ndarray:
         return kspace.magnitude(samples)

@@ -15,6 +15,7 @@ from keras_pcgan.backend import Tensor
 from keras_pcgan.backend.keras_internals import is_built_in, is_functional, walk
 from keras_pcgan.networks import winograd
 from keras_pcgan.networks.receptive_field import footprints_of, is_trim
+from keras_pcgan.tensors import trimmed
 
 # Winograd's method pays only for layers this wide, as the harmonic mean of their input and output
 # channels. In narrower ones, changing the basis costs as much as it saves.
@@ -55,8 +56,8 @@ class _Sharing:
         self._shared, self._rows = {id(y): y}, rows
 
     def apply(self, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
-        is_normalization = type(operation) is layers.GroupNormalization
-        keeps_rows = is_normalization or footprints_of(operation, *args, **kwargs)
+        is_by_row = type(operation) in (layers.GroupNormalization, layers.TimeDistributed)
+        keeps_rows = is_by_row or footprints_of(operation, *args, **kwargs)
         tensors = filter(ops.is_tensor, keras.tree.flatten((args, kwargs)))
         if keeps_rows and all(id(tensor) in self._shared for tensor in tensors):
             output = _apply(False, operation, *args, **kwargs)
@@ -77,7 +78,11 @@ def _apply(learning: bool, operation: keras.Operation, /, *args: Any, **kwargs: 
             case "SpaceToDepth", [x] if operation.data_format == "channels_last":
                 return _space_to_depth(x, operation.block_size)
             case "GetItem", [x, [*key]] if learning and all(map(is_trim, key)):
-                return _trimmed(x, key)
+                return trimmed(x, {n: (a.start or 0, -(a.stop or 0)) for n, a in enumerate(key)})
+            case "TimeDistributed", [x] if is_functional(operation.layer) and x.ndim == 5:
+                return _on_layers(operation.layer, x, learning)
+            case "Conv3D", [x] if learning and (axis := _flat_axis(operation)) is not None:
+                return _as_conv_2d(operation, ops.cast(x, operation.compute_dtype), axis)
             case "Conv2D" | "Conv2DTranspose", [x] if learning and _suits_winograd(operation):
                 return _winograd(operation, x)
             case "Conv2D", [x] if learning and _overhangs(operation, x):
@@ -116,14 +121,32 @@ def _space_to_depth(x: Tensor, block: int) -> Tensor:
     return ops.reshape(ops.transpose(rows, (0, 2, 1, 3)), shape)
 
 
-def _trimmed(x: Tensor, key: list[slice]) -> Tensor:
-    """Returns x[key]. TensorFlow differentiates indexing ten times more slowly than this."""
-    key = key + [slice(None)] * (len(x.shape) - len(key))
-    starts, ends = [part.start or 0 for part in key], [part.stop or 0 for part in key]
-    sizes = [
-        size + end - start for size, start, end in zip(ops.shape(x), starts, ends, strict=True)
-    ]
-    return ops.slice(x, starts, sizes)
+def _on_layers(network: keras.Model, x: Tensor, learning: bool) -> Tensor:
+    """Runs a network of images on all the layers of volumes at once, and not on each in turn."""
+    batch, depth, *plane = ops.shape(x)
+    result = walk(network, ops.reshape(x, (batch * depth, *plane)), partial(_apply, learning))
+    return ops.reshape(result, (batch, depth, *ops.shape(result)[1:]))
+
+
+def _flat_axis(layer: layers.Conv3D) -> int | None:
+    """0 if a convolution stays within layers, 1 if it is only vertical, and otherwise None."""
+    reaches = [max(pair) > 1 for pair in zip(layer.kernel_size, layer.strides, strict=True)]
+    is_plain = layer.dilation_rate == (1, 1, 1) and layer.groups == 1
+    if not is_plain or layer.data_format != "channels_last" or (reaches[0] and any(reaches[1:])):
+        return None
+    return int(reaches[0])
+
+
+def _as_conv_2d(layer: layers.Conv3D, x: Tensor, axis: int) -> Tensor:
+    """On processors without AVX-512, oneDNN's gradient of a Conv3D is a hundred times slower."""
+    batch, depth, height, width, channels = ops.shape(x)
+    shape = (batch, depth, height * width) if axis else (batch * depth, height, width)
+    kernel = ops.cast(ops.squeeze(layer.kernel, axis), x.dtype)
+    strides = layer.strides[:2] if axis else layer.strides[1:]
+    x = ops.conv(ops.reshape(x, (*shape, channels)), kernel, strides, layer.padding)
+    _, first, second, units = ops.shape(x)
+    sides = (first, height, width) if axis else (depth, first, second)
+    return ops.reshape(_finished(layer, x), (batch, *sides, units))
 
 
 def _suits_winograd(layer: layers.Conv2D | layers.Conv2DTranspose) -> bool:
@@ -161,5 +184,5 @@ def _padded_first(layer: layers.Conv2D, x: Tensor) -> Tensor:
     return _finished(layer, ops.conv(x, ops.cast(layer.kernel, x.dtype), layer.strides))
 
 
-def _finished(layer: layers.Conv2D | layers.Conv2DTranspose, x: Tensor) -> Tensor:
+def _finished(layer: keras.Layer, x: Tensor) -> Tensor:
     return layer.activation(ops.add(x, ops.cast(layer.bias, x.dtype)) if layer.use_bias else x)

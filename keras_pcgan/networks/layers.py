@@ -5,6 +5,7 @@ Only Keras's own layers are used, so a saved generator opens without this packag
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import keras
@@ -12,8 +13,9 @@ import numpy as np
 from keras import layers, ops
 
 from keras_pcgan.backend import Tensor
+from keras_pcgan.networks.volumes import convolution, is_volume
 
-Shape = tuple[int | None, int | None, int]
+Shape = tuple[Any, ...]  # These are the sides of an image, each perhaps None, and its channels.
 
 LEAK = 0.2
 # Known pixels are multiplied by this. They are so rare that they would hardly affect a layer.
@@ -126,18 +128,31 @@ def conv(
     start: str = "glorot_uniform",
     name: str | None = None,
 ) -> Tensor:
-    """LeakyReLU, then a convolution."""
+    """LeakyReLU, then a convolution of an image, or of each layer of a volume."""
+    return convolution(_activated(x), units, kernel, stride, kernel_initializer=start, name=name)
+
+
+def conv_down_layers(x: Tensor, stride: int = 1, start: str = "glorot_uniform") -> Tensor:
+    """LeakyReLU, then a convolution along the vertical of a volume."""
+    shape = x.shape[-1], (2 + stride, 1, 1), (stride, 1, 1)
+    return layers.Conv3D(*shape, "same", kernel_initializer=start)(_activated(x))
+
+
+def _activated(x: Tensor) -> Tensor:
     # Negating x changes nothing that can be learnt. It stops oneDNN from trying to fuse the
     # activation with the convolution before it, which fails loudly if a skip needs that output.
-    x = layers.LeakyReLU(LEAK)(-x)
-    return layers.Conv2D(units, kernel, stride, "same", kernel_initializer=start, name=name)(x)
+    return layers.LeakyReLU(LEAK)(-x)
 
 
 def blocks(x: Tensor, count: int) -> Tensor:
-    """Residual blocks of two convolutions, which start as the identity."""
+    """Residual blocks of two convolutions, which start as the identity.
+
+    In a volume, the second is vertical, which costs far less than a kernel of 3 × 3 × 3.
+    """
     units = x.shape[-1]
+    second = conv_down_layers if is_volume(x) else partial(conv, units=units)
     for _ in range(count):
-        x = x + conv(conv(x, units), units, start="zeros")
+        x = x + second(conv(x, units), start="zeros")
     return x
 
 

@@ -3,10 +3,14 @@
 The generator is a U-Net, whose finest level takes a block of `strides` cells (along x and y) as
 one, and is halved `depth` times. A head then draws the image. Nothing is normalised over the image,
 so a cell depends only on its surroundings, whatever the grid's size.
+
+With a third stride, the networks take volumes. Only the U-Net then mixes layers, and the work at
+full size is done on each layer alone.
 """
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import keras
@@ -21,12 +25,20 @@ from keras_pcgan.networks.layers import (
     blocks,
     blurred,
     conv,
+    conv_down_layers,
     discriminator_inputs,
     join,
     known_cells,
     leads,
     scaled,
     to_image,
+)
+from keras_pcgan.networks.volumes import (
+    by_layer,
+    convolution,
+    doubled_layers,
+    is_volume,
+    unfolded_layers,
 )
 
 # This names the generator's last convolution. Adding to its bias shifts each facies's score.
@@ -36,13 +48,23 @@ Block = tuple[int, int]  # These are rows and columns, as Keras's layers take th
 
 _HALF = (2, 2)
 # These are the width and the number of residual blocks at each level of the U-Net, finest first.
-_LEVELS = {2: ((48, 1), (48, 2), (64, 3)), 3: ((32, 1), (48, 1), (64, 2), (96, 2))}
+# The keys are the rank and the depth.
+_LEVELS = {
+    (2, 2): ((48, 1), (48, 2), (64, 3)),
+    (2, 3): ((32, 1), (48, 1), (64, 2), (96, 2)),
+    (3, 2): ((32, 1), (48, 2), (64, 2)),
+    (3, 3): ((32, 1), (48, 1), (64, 2), (96, 2)),
+}
+# Volumes have few layers, so those are halved only this often, whatever the depth.
+_LAYER_HALVINGS = 2
 _SMOOTH_WIDTH = 32
 _CRITIC_UNITS = (48, 64, 96)
 # The noise of single cells starts this weak, since smooth fields are slow to unlearn it.
 _GRAIN = 0.1
 # The distance fields of thin facies change sign within a cell, so they take smaller steps.
 _FIELD_GAIN = 0.5
+# Misfits are spread over this many blocks, where no misfit counts as this many known cells.
+_BROAD_CORRECTIONS = {4: 3.0, 2: 2.0, 1: 1.0}
 # Values are drawn linearly up to this size, and then approach ±1.
 _LINEAR_UP_TO = 0.9
 
@@ -50,7 +72,7 @@ _LINEAR_UP_TO = 0.9
 def generator(
     channels: int = 1,
     width: float = 1.0,
-    strides: tuple[int, int] = (4, 4),
+    strides: tuple[int, ...] = (4, 4),
     depth: int = 2,
     smooth: bool = False,
     exclusive: bool = False,
@@ -62,28 +84,45 @@ def generator(
     bodies. An `exclusive` one is positive in exactly one channel: that of its facies. Given the
     `colours` of the data, the image is conditioned on y by interpolation, and equals y where known.
     """
-    block, stride = strides[::-1], max(strides) * 2**depth
+    rank, block, stride = len(strides), (strides[1], strides[0]), max(strides) * 2**depth
+    z_layers = 1 if rank == 2 else 2**_LAYER_HALVINGS
     # The U-Net gets 8 or 16 numbers for each cell of its second level, and the fine head 1 a cell.
-    coarse = (8 if smooth else 16) * stride**2 // (4 * math.prod(block))
-    y = keras.Input((None, None, channels), name="y")
-    z = keras.Input((None, None, coarse + (0 if smooth else stride**2)), name="z")
-    known = known_cells(y)
-    values = colours.whitened(y) * known if colours else y
-    levels = [(scaled(units, width), count) for units, count in _LEVELS[depth]]
+    noise_layers = max(1, z_layers // 2)
+    coarse = noise_layers * (8 if smooth else 16) * stride**2 // (4 * math.prod(block))
+    y = keras.Input((*[None] * rank, channels), name="y")
+    z = keras.Input((*[None] * rank, coarse + (0 if smooth else z_layers * stride**2)), name="z")
+    levels = [(scaled(units, width), count) for units, count in _LEVELS[rank, depth]]
     if smooth:
         levels[0] = scaled(_SMOOTH_WIDTH, width), levels[0][1]
 
-    noise = ops.depth_to_space(z if smooth else z[..., :coarse], stride // (2 * min(block)))
-    x = _u_net(_encoded(values, known, levels[0][0], block), noise, levels, block)
+    def known_values(y: Tensor) -> tuple[Tensor, Tensor]:
+        known = known_cells(y)
+        return colours.whitened(y) * known if colours else y, known
+
+    def encoder(y: Tensor) -> Tensor:
+        return _encoded(*known_values(y), levels[0][0], block)
+
+    def finished(image: Tensor, y: Tensor) -> Tensor:
+        if colours:
+            return _bounded(colours.restored(image)) * (1 - known_cells(y)) + y
+        return to_image(leads(image) if exclusive else image)
+
+    def fine_head(x: Tensor, y: Tensor, grain: Tensor) -> Tensor:
+        units = 16 if colours or rank == 3 else 32
+        parts = x, *known_values(y), _GRAIN * grain
+        return finished(_fine_head(*parts, block, width, units, is_exact=bool(colours)), y)
+
+    noise = _unfold(z if smooth else z[..., :coarse], stride // (2 * min(block)))
+    x = _u_net(by_layer(encoder, y), unfolded_layers(noise, noise_layers), levels, block)
     if smooth:
-        image = _smooth_head(x, channels, block)
-    else:
-        grain = _GRAIN * ops.depth_to_space(z[..., coarse:], stride)
-        image = _fine_head(x, values, known, grain, block, width, is_exact=bool(colours))
-    if colours:
-        image = _bounded(colours.restored(image)) * (1 - known) + y
-    else:
-        image = to_image(leads(image) if exclusive else image)
+        image = by_layer(lambda x: finished(_smooth_head(x, channels, block), y), x)
+    elif rank == 2:
+        image = fine_head(x, y, _unfold(z[..., coarse:], stride))
+    else:  # The maps that go to each layer must have one size, so two of them travel folded.
+        side = min(block)
+        grain = unfolded_layers(_unfold(z[..., coarse:], stride // side), z_layers)
+        maps = x, _fold(y, side), grain
+        image = by_layer(lambda x, *rest: fine_head(x, *(_unfold(a, side) for a in rest)), *maps)
     return keras.Model([y, z], image, name="multiscale")
 
 
@@ -91,15 +130,15 @@ def discriminator(
     shape: Shape,
     sees_y: bool = False,
     width: float = 1.0,
-    strides: tuple[int, int] = (4, 4),
+    strides: tuple[int, ...] = (4, 4),
     depth: int = 2,
     smooth: bool = False,
     colours: Colours | None = None,
     facies: bool = False,
 ) -> keras.Model:
     """Maps x, or [x, y], of any size to logits [B, N], for patches at several scales."""
-    block = strides[::-1]
-    inputs = discriminator_inputs((None, None, shape[-1]), sees_y)
+    block = strides[1], strides[0]
+    inputs = discriminator_inputs((*[None] * len(strides), shape[-1]), sees_y)
     image = inputs[0] if sees_y else inputs
     parts = [colours.half_whitened(image) if colours else image]
     if sees_y:
@@ -111,13 +150,14 @@ def discriminator(
         x = _folded(parts, scaled(32, width), block, kernel=3)
     else:  # Texture is judged at half size. The wider levels could not see a lattice or a speck.
         x = _folded(parts, scaled(16, width), _HALF, kernel=2)
-        scores.append(layers.AveragePooling2D(block, padding="same")(conv(x, 1, kernel=1)))
+        pooled = layers.AveragePooling2D(block, padding="same")
+        scores.append(by_layer(pooled, conv(x, 1, kernel=1)))
         rest = _divided(block, 2)
         x = conv(x, scaled(32, width), [max(3, 2 * side - 2) for side in rest], rest)
     for level, units in enumerate(_CRITIC_UNITS[:depth]):
-        x = blocks(conv(x, scaled(units, width), stride=2), 1)
+        x = blocks(_halved(x, scaled(units, width), level), 1)
         # Coarse scores are repeated, so that every scale has the same weight in the loss.
-        scores.append(layers.UpSampling2D(2**level)(conv(x, 1, kernel=1)))
+        scores.append(by_layer(layers.UpSampling2D(2**level), conv(x, 1, kernel=1)))
     logits = ops.concatenate([layers.Reshape((-1,))(each) for each in scores], -1)
     return keras.Model(inputs, logits, name="multiscale_discriminator")
 
@@ -132,15 +172,26 @@ def _encoded(values: Tensor, known: Tensor, units: int, block: Block) -> Tensor:
 
 def _u_net(x: Tensor, noise: Tensor, levels: Sequence[tuple[int, int]], block: Block) -> Tensor:
     skips, steps = [], _divided(block, min(block))
-    for units, _ in levels[1:]:
+    for level, (units, _) in enumerate(levels[1:]):
         skips.append(x)
-        x = conv(x, units, stride=2)
-        if len(skips) == 1:
-            x = x + layers.Conv2D(units, steps, steps)(noise)
+        x = _halved(x, units, level)
+        if not level:
+            x = x + convolution(noise, units, steps, steps, "valid")
     x = blocks(x, levels[-1][1])
-    for skip, (units, count) in zip(reversed(skips), reversed(levels[:-1]), strict=True):
-        x = blocks(skip + _enlarged(conv(x, units, kernel=1)), count)
+    for level, (units, count) in reversed(list(enumerate(levels[:-1]))):
+        x = conv(x, units, kernel=1)
+        x = doubled_layers(x) if _halves_layers(x, level) else x
+        x = blocks(skips[level] + _enlarged(x), count)
     return x
+
+
+def _halved(x: Tensor, units: int, level: int) -> Tensor:
+    x = conv(x, units, stride=2)
+    return conv_down_layers(x, stride=2) if _halves_layers(x, level) else x
+
+
+def _halves_layers(x: Tensor, level: int) -> bool:
+    return is_volume(x) and level < _LAYER_HALVINGS
 
 
 def _smooth_head(x: Tensor, channels: int, block: Block) -> Tensor:
@@ -156,6 +207,7 @@ def _fine_head(
     grain: Tensor,
     block: Block,
     width: float,
+    half_size_units: int,
     is_exact: bool,
 ) -> Tensor:
     """Draws a smooth image, and adds detail at half size and at full size.
@@ -172,19 +224,40 @@ def _fine_head(
     def misfit() -> Tensor:
         return values - known * image if is_exact else values
 
-    image = _enlarged(drawn(x, kernel=1), block)
+    image = drawn(x, kernel=1)
+    if is_exact and block != _HALF:
+        image = _drawn_to_known(image, values, known, block)
+    image = _enlarged(image, block)
     if block != _HALF:
-        units = scaled(16 if is_exact else 32, width)
+        units = scaled(half_size_units, width)
         x = _enlarged(conv(x, units, kernel=1), _divided(block, 2))
         x = blocks(x + _folded([misfit(), known, grain], units, _HALF, kernel=1), 1)
         image = image + _enlarged(drawn(x, kernel=1, start="zeros"))
     if is_exact:
-        halved = layers.AveragePooling2D(2, dtype="float32")
-        image = image + _enlarged(_interpolated(halved(misfit()), halved(known), prior=0.05))
+        halves = _pooled(misfit(), _HALF), _pooled(known, _HALF)
+        image = image + _enlarged(_interpolated(*halves, prior=0.05))
     units = scaled(8, width)
     x = _enlarged(conv(x, units, kernel=1)) + layers.Conv2D(units, 1)(join(misfit(), known, grain))
     image = image + drawn(x, start="zeros", name=SCORES)
     return image + _interpolated(misfit(), known, prior=0.15) if is_exact else image
+
+
+def _drawn_to_known(image: Tensor, values: Tensor, known: Tensor, block: Block) -> Tensor:
+    """Corrects an image with one cell for each `block`, from its broad misfits to its local ones.
+
+    Without this, a U-Net that has missed the tone of an area leaves a blotch at each known cell.
+    """
+    values, known = _pooled(values, block), _pooled(known, block)
+    for factor, prior_cells in _BROAD_CORRECTIONS.items():
+        sides = factor, factor
+        misfit, weights = _pooled(values - known * image, sides), _pooled(known, sides)
+        prior = prior_cells / (factor**2 * math.prod(block))
+        image = image + _enlarged(_interpolated(misfit, weights, prior), sides)
+    return image
+
+
+def _pooled(x: Tensor, sides: Block) -> Tensor:
+    return x if sides == (1, 1) else layers.AveragePooling2D(sides, dtype="float32")(x)
 
 
 def _interpolated(misfit: Tensor, known: Tensor, prior: float) -> Tensor:
@@ -209,17 +282,25 @@ def _bounded(image: Tensor) -> Tensor:
     return inner + room * ops.tanh((image - inner) / room)
 
 
-def _folded(parts: list[Tensor], units: int, block: Block, kernel: int, **options: bool) -> Tensor:
+def _folded(parts: list[Tensor], units: int, block: Block, kernel: int, **options: Any) -> Tensor:
     """A convolution over `kernel` × `kernel` blocks. Joining at full size would be far slower."""
     steps = _divided(block, min(block))
-    x = join(*(ops.space_to_depth(part, min(block)) for part in parts))
-    return layers.Conv2D(units, [kernel * step for step in steps], steps, "same", **options)(x)
+    x = join(*(_fold(part, min(block)) for part in parts))
+    return convolution(x, units, [kernel * step for step in steps], steps, **options)
+
+
+def _fold(x: Tensor, side: int) -> Tensor:
+    return by_layer(partial(ops.space_to_depth, block_size=side), x)
+
+
+def _unfold(x: Tensor, side: int) -> Tensor:
+    return by_layer(partial(ops.depth_to_space, block_size=side), x)
 
 
 def _enlarged(x: Tensor, factors: Block = _HALF) -> Tensor:
     if factors == (1, 1):
         return x
-    return layers.UpSampling2D(factors, interpolation="bilinear", dtype=x.dtype)(x)
+    return by_layer(layers.UpSampling2D(factors, interpolation="bilinear", dtype=x.dtype), x)
 
 
 def _divided(block: Block, divisor: int) -> Block:

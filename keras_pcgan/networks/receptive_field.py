@@ -19,7 +19,10 @@ _CELLWISE = {
     *("Negative", "PReLU", "ReLU", "Relu", "Rescaling", "Sigmoid", "Sign", "Softmax", "Square"),
     *("Rsqrt", "SpatialDropout2D", "Subtract", "Sum", "Tanh", "TrueDivide"),
 }
-_CHANNEL_AXES = (-1, 3, [-1], [3], (-1,), (3,))
+_CONVOLUTIONS = {
+    *("Conv2D", "DepthwiseConv2D", "SeparableConv2D", "Conv2DTranspose"),
+    *("Conv3D", "Conv3DTranspose"),
+}
 _WHOLE_AXIS = slice(None)
 # Only the half of an enlarged cell that is nearer to a neighbour needs that neighbour.
 _INTERPOLATION_MARGINS = {"nearest": Fraction(0), "bilinear": Fraction(1, 2)}
@@ -48,31 +51,37 @@ class _Map:
     radius: Fraction = Fraction(0)
 
 
-def receptive_radius(generator: keras.Model, stride: int) -> int | None:
-    """Returns an upper bound in pixels, for windows that start at multiples of z's `stride`.
+def receptive_radii(generator: keras.Model, strides: tuple[int, ...]) -> tuple[int, ...] | None:
+    """Returns an upper bound in pixels along each axis, for windows that start at z's `strides`.
 
     None means that a pixel may depend on the whole image, or that we cannot tell.
     """
 
     def follow(axis: int, operation: keras.Operation, *args: Any, **kwargs: Any) -> _Map:
+        """`axis` is counted from the end, so that it is the same in a volume and in its layers."""
+        if type(operation) is keras.layers.TimeDistributed and len(strides) == 3:
+            return args[0] if axis == -3 else follow(axis, operation.layer, *args, **kwargs)
         if is_functional(operation) and not kwargs.get("training"):
             return walk(operation, args[0], partial(follow, axis))
         maps = [x for x in keras.tree.flatten((args, kwargs)) if isinstance(x, _Map)]
         footprints = footprints_of(operation, *args, **kwargs)
         if footprints is None or len({x.cell for x in maps}) != 1:
             raise _UnboundedError
-        footprint = footprints[axis]
+        footprint = footprints[max(axis, -len(footprints))]
         before, after = maps[0].cell, maps[0].cell * footprint.zoom
-        if stride % after:
+        if strides[axis] % after:
             raise _UnboundedError
         further = footprint.margin * before + max(before - after, Fraction(0))
         return _Map(after, max(x.radius for x in maps) + further)
 
-    if not is_functional(generator) or generator.inputs[0].shape[1:3] != (None, None):
+    def radius(axis: int) -> int:
+        inputs = [_Map(Fraction(1)), _Map(Fraction(strides[axis]))]
+        return math.ceil(walk(generator, inputs, partial(follow, axis)).radius)
+
+    if not is_functional(generator) or any(generator.inputs[0].shape[1:-1]):
         return None
     try:
-        inputs = [_Map(Fraction(1)), _Map(Fraction(stride))]
-        return math.ceil(max(walk(generator, inputs, partial(follow, x)).radius for x in (0, 1)))
+        return tuple(map(radius, range(-len(strides), 0)))
     except _UnboundedError:
         return None
 
@@ -85,12 +94,12 @@ def footprints_of(
         not is_built_in(operation)
         or kwargs.get("training")
         or getattr(operation, "data_format", "channels_last") != "channels_last"
-        or getattr(operation, "axis", -1) not in _CHANNEL_AXES
+        or not _names_only_channels(operation)
         or not getattr(operation, "keepdims", True)
     ):
         return None
     match type(operation).__name__:
-        case "Conv2D" | "DepthwiseConv2D" | "SeparableConv2D" | "Conv2DTranspose":
+        case name if name in _CONVOLUTIONS:
             axes = zip(
                 operation.kernel_size, operation.dilation_rate, operation.strides, strict=True
             )
@@ -102,6 +111,11 @@ def footprints_of(
             return [Footprint(margin, Fraction(1, factor)) for factor in operation.size]
     footprint = _square_footprint(operation, *args)
     return None if footprint is None else [footprint] * 2
+
+
+def _names_only_channels(operation: keras.Operation) -> bool:
+    axes = np.ravel(getattr(operation, "axis", -1)).tolist()
+    return axes == [-1] or (axes == [3] and len(operation.output.shape) == 4)
 
 
 def _square_footprint(operation: keras.Operation, *args: Any) -> Footprint | None:
@@ -132,8 +146,9 @@ def is_trim(part: Any) -> bool:
 
 
 def _sliding(layer: keras.Layer, span: int, stride: int) -> Footprint:
-    if isinstance(layer, keras.layers.Conv2DTranspose):
-        return Footprint(math.ceil(span / stride), Fraction(1, stride))
+    if isinstance(layer, keras.layers.Conv2DTranspose | keras.layers.Conv3DTranspose):
+        overlaps = span > stride or layer.padding != "same"
+        return Footprint(math.ceil(span / stride) * overlaps, Fraction(1, stride))
     overhang = max(span - stride, 0)
     return Footprint(
         math.ceil(overhang / 2) if layer.padding == "same" else overhang, Fraction(stride)
@@ -146,5 +161,5 @@ def _indexing(key: Any) -> Footprint | None:
         case [rest, slice()] if rest is Ellipsis:
             return Footprint()
         case [batch, *sides] if batch == _WHOLE_AXIS and sides and all(map(is_trim, sides)):
-            return Footprint(max(part.start or 0 for part in sides[:2]))
+            return Footprint(max(part.start or 0 for part in sides))
     return None

@@ -8,6 +8,7 @@ from keras import ops
 
 from keras_pcgan import noise
 from keras_pcgan.backend import Tensor, input_gradient
+from keras_pcgan.tensors import image_axes
 
 Critic: TypeAlias = Callable[[Tensor], Tensor]
 
@@ -61,7 +62,8 @@ def with_drift(game: Game, weight: float) -> Game:
 def _squared_gradient_norm(critic: Critic, images: Tensor) -> tuple[Tensor, Tensor]:
     """Returns ‖∇ Σ logits‖² for each image, and how many logits there are."""
     logits, gradient = input_gradient(critic, images)
-    return ops.sum(ops.square(gradient), axis=(1, 2, 3)), ops.cast(ops.shape(logits)[-1], "float32")
+    patches = ops.cast(ops.shape(logits)[-1], "float32")
+    return ops.sum(ops.square(gradient), axis=image_axes(images)), patches
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class InterpolatePenalty:
     interval: int = 1
 
     def __call__(self, critic: Critic, real: Tensor, fake: Tensor, keys: Tensor) -> Tensor:
-        between = real + noise.uniform(keys, (1, 1, 1)) * (fake - real)
+        between = real + noise.uniform(keys, [1] * (real.ndim - 1)) * (fake - real)
         squared, patches = _squared_gradient_norm(critic, between)
         return self.interval * self.weight * ops.square(ops.sqrt(squared + 1e-12) / patches - 1)
 

@@ -32,6 +32,7 @@ def calibrated(options: Options) -> Objective:
     optional = {
         "variogram": regularisers.variogram_crps,
         "known_contrast": regularisers.known_contrast,
+        "chroma": regularisers.chroma_crps,
     }
     terms |= {
         name: partial(term, facies=options.facies)

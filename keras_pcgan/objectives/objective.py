@@ -128,7 +128,7 @@ def pack_inputs(
         return DiscriminatorInputs(_packed(x, pack), _stacked(*ops.unstack(samples)[:pack]), None)
     fake = samples[0]
     if objective.paired:
-        first = noise.uniform(keys, (1, 1, 1)) < 0.5
+        first = noise.uniform(keys, [1] * (x.ndim - 1)) < 0.5
         x = ops.where(first, _stacked(x, samples[1]), _stacked(fake, x))
         fake, y = _stacked(fake, samples[1]), _stacked(y, y)
     return DiscriminatorInputs(_packed(x, pack), _packed(fake, pack), _packed(y, pack))

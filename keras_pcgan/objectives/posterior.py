@@ -18,7 +18,8 @@ from keras_pcgan.objectives.adversarial import (
     with_drift,
 )
 from keras_pcgan.objectives.objective import Objective, Options
-from keras_pcgan.objectives.regularisers import IMAGE_AXES, Regulariser
+from keras_pcgan.objectives.regularisers import Regulariser
+from keras_pcgan.tensors import image_axes
 
 # For each dB by which the samples' spread is wrong, β moves by this share of `gaussian_beta`.
 _BETA_STEP = 0.06
@@ -26,22 +27,24 @@ _BETA_STEP = 0.06
 
 def l1_of_mean(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """‖x − x̄‖₁, x̄ being the mean of the samples."""
-    return ops.mean(ops.abs(x - ops.mean(samples, axis=0)), axis=IMAGE_AXES)
+    return ops.mean(ops.abs(x - ops.mean(samples, axis=0)), axis=image_axes(x))
 
 
 def l2_of_mean(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """‖x − x̄‖₂²."""
-    return ops.mean(ops.square(x - ops.mean(samples, axis=0)), axis=IMAGE_AXES)
+    return ops.mean(ops.square(x - ops.mean(samples, axis=0)), axis=image_axes(x))
 
 
 def deviation(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Σᵢ ‖x̂ᵢ − x̄‖₁."""
-    return ops.sum(ops.mean(ops.abs(samples - ops.mean(samples, axis=0)), axis=IMAGE_AXES), axis=0)
+    return ops.sum(
+        ops.mean(ops.abs(samples - ops.mean(samples, axis=0)), axis=image_axes(x)), axis=0
+    )
 
 
 def variance(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Σᵢ ‖x̂ᵢ − x̄‖₂²."""
-    return samples.shape[0] * ops.mean(ops.var(samples, axis=0), axis=IMAGE_AXES)
+    return samples.shape[0] * ops.mean(ops.var(samples, axis=0), axis=image_axes(x))
 
 
 def gaussian_beta(samples: int) -> float:

@@ -1,9 +1,10 @@
 """The generator's losses other than the adversarial one. Equations are those of Ruffino et al.
 
 Each takes the samples [P, B, H, W, C] drawn for the maps y [B, H, W, C], the real images x of the
-batch, and y. Each returns one value for each example, [B].
+batch, and y. Each returns one value for each example, [B]. Volumes have one more axis.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,14 +13,17 @@ from keras import ops
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.base.maps import known
+from keras_pcgan.errors import InputError
+from keras_pcgan.tensors import PLANE_AXES, grid_axes, image_axes, padded, trimmed
 
-IMAGE_AXES = (-3, -2, -1)
 # A facies field f is softened to tanh(_SHARPNESS × f), which is ±1 a few cells from a boundary.
 _SHARPNESS = 8.0
 # The loss at a well falls this steeply as the field moves to the right side of 0.
 _MARGIN_SLOPE = 24.0
 # The reward for disagreement has its full weight where this share of the cells is known.
 _DENSE = 0.04
+# This takes red, green and blue to two magnified differences between them.
+_CHROMA = 4 * np.array([(1, 0.5), (-1, 0.5), (0, -1)], np.float32)
 _LAGS = (1, 2, 4, 8, 16, 32)
 # A variogram is taken on every third line. An even step would miss half of a chequerboard's lines.
 _LINE_STEP = 3
@@ -41,12 +45,12 @@ class Regulariser:
 
 def sum_over_known(errors: Tensor, y: Tensor) -> Tensor:
     """Sums errors [P, B, H, W, C] over each image's known values, and averages the P samples."""
-    return ops.mean(ops.sum(known(y) * errors, axis=IMAGE_AXES), axis=0)
+    return ops.mean(ops.sum(known(y) * errors, axis=image_axes(y)), axis=0)
 
 
 def mean_over_known(errors: Tensor, y: Tensor) -> Tensor:
     """As `sum_over_known`, per known value. An image with none has no error."""
-    return sum_over_known(errors, y) / ops.maximum(ops.sum(known(y), axis=IMAGE_AXES), 1.0)
+    return sum_over_known(errors, y) / ops.maximum(ops.sum(known(y), axis=image_axes(y)), 1.0)
 
 
 REDUCTIONS = {"sum": sum_over_known, "mean": mean_over_known}
@@ -81,7 +85,18 @@ def proper_score(facies: bool) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
 
 def texture_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """The CRPS of the values plus that of their roughness, which blur and noise both spoil."""
-    return crps(samples, x, y) + crps(_roughness(samples), _roughness(x), y)
+    return crps(samples, x, y) + crps(_roughness(samples, y), _roughness(x, y), y)
+
+
+def chroma_crps(samples: Tensor, x: Tensor, y: Tensor, *, facies: bool = False) -> Tensor:
+    """The CRPS of a colour picture's hues and of their roughness.
+
+    Hue varies far less than brightness, so the other losses hardly notice a false colour. A
+    variogram would not do, since a few garish spots can supply its squared differences.
+    """
+    if facies or y.shape[-1] != 3:
+        raise InputError("The loss chroma takes only colour pictures. Leave out its weight.")
+    return texture_crps(samples @ _CHROMA, x @ _CHROMA, y)
 
 
 def known_contrast(samples: Tensor, x: Tensor, y: Tensor, *, facies: bool = False) -> Tensor:
@@ -92,26 +107,25 @@ def known_contrast(samples: Tensor, x: Tensor, y: Tensor, *, facies: bool = Fals
     drawn, real = (_contrast(_soft_sign(each) if facies else each) for each in (samples, x))
     errors = ops.abs(drawn - real) - ops.abs(drawn - ops.roll(drawn, 1, axis=0)) / 2
     # Only cells beside an unknown one count, so that the seam of a known area is not outnumbered.
-    return mean_over_known(errors, _contrast(known(y)) * _shifted(y, (1, 1), 2))
+    return mean_over_known(errors, _contrast(known(y)) * _shifted(y, (1, 1)))
 
 
 def _contrast(images: Tensor) -> Tensor:
-    """How far each cell, but those at the edges, is from the mean of its four neighbours."""
-    around = sum(_shifted(images, start, 2) for start in ((0, 1), (1, 0), (1, 2), (2, 1)))
-    return ops.abs(_shifted(images, (1, 1), 2) - around / 4)
+    """How far each cell, but those at the edges, is from its four neighbours in its layer."""
+    around = sum(_shifted(images, start) for start in ((0, 1), (1, 0), (1, 2), (2, 1)))
+    return ops.abs(_shifted(images, (1, 1)) - around / 4)
 
 
-def _roughness(images: Tensor) -> Tensor:
-    corner, below, beside = (_shifted(images, start, 1) for start in ((0, 0), (1, 0), (0, 1)))
-    return ops.abs(below - corner) + ops.abs(beside - corner)
+def _roughness(images: Tensor, y: Tensor) -> Tensor:
+    """The sum of the differences from each cell to the next one along each axis."""
+    corner = dict.fromkeys(grid_axes(y), (0, 1))
+    own = trimmed(images, corner)
+    return sum(ops.abs(trimmed(images, corner | {axis: (1, 0)}) - own) for axis in corner)
 
 
-def _shifted(images: Tensor, start: tuple[int, int], trim: int) -> Tensor:
-    """The window at `start` that is `trim` cells shorter than the images along both axes."""
-    # Indexing would do the same, but TensorFlow differentiates it ten times more slowly.
-    *batch, height, width, channels = ops.shape(images)
-    sizes = [*batch, height - trim, width - trim, channels]
-    return ops.slice(images, [0] * len(batch) + [*start, 0], sizes)
+def _shifted(images: Tensor, start: tuple[int, int]) -> Tensor:
+    """The window at `start` that is two cells shorter than the images along rows and columns."""
+    return trimmed(images, {axis: (at, 2 - at) for axis, at in zip(PLANE_AXES, start, strict=True)})
 
 
 def facies_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -130,13 +144,13 @@ def dense_agreement(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """
     # A well has at least two unknown neighbours. The cells of a solid known area do not count.
     mask = known(y[..., :1])
-    wells = ops.where(_contrast(ops.pad(mask, [[0, 0], [1, 1], [1, 1], [0, 0]])) > 0.4, mask, 0.0)
-    density = ops.minimum(ops.mean(wells, axis=IMAGE_AXES) / _DENSE, 1.0)
+    wells = ops.where(_contrast(padded(mask, dict.fromkeys(PLANE_AXES, (1, 1)))) > 0.4, mask, 0.0)
+    density = ops.minimum(ops.mean(wells, axis=image_axes(y)) / _DENSE, 1.0)
     return -_per_cell(y) * density * _disagreement(_soft_sign(samples))
 
 
 def _distance(samples: Tensor, others: Tensor) -> Tensor:
-    return ops.mean(ops.abs(samples - others), axis=(0, 2, 3, 4))
+    return ops.mean(ops.abs(samples - others), axis=(0, *range(2, samples.ndim)))
 
 
 def _disagreement(samples: Tensor) -> Tensor:
@@ -163,14 +177,17 @@ def variogram_crps(samples: Tensor, x: Tensor, y: Tensor, *, facies: bool = Fals
         variogram = _variogram(lines, known(_lines(x[None, ..., :1], axis)))
         return ops.log(variogram + _VARIOGRAM_FLOORS[facies])[..., None]
 
-    return sum(crps(logs(samples, axis), logs(x[None], axis), y) for axis in (2, 3)) / 2
+    axes = range(2, samples.ndim - 1)
+    return sum(crps(logs(samples, axis), logs(x[None], axis), y) for axis in axes) / len(axes)
 
 
 def _lines(images: Tensor, axis: int) -> Tensor:
     """Takes some of the lines along an axis of images [P, B, H, W, C], as [P, B, C, length, n]."""
-    across = 5 - axis
-    some = ops.take(images, ops.arange(0, ops.shape(images)[across], _LINE_STEP), axis=across)
-    return ops.transpose(some, (0, 1, 4, axis, across))
+    across = [each for each in range(2, images.ndim - 1) if each != axis]
+    for other in across:
+        images = ops.take(images, ops.arange(0, ops.shape(images)[other], _LINE_STEP), axis=other)
+    lines = ops.transpose(images, (0, 1, images.ndim - 1, axis, *across))
+    return ops.reshape(lines, (*ops.shape(lines)[:4], math.prod(ops.shape(lines)[4:])))
 
 
 def _variogram(lines: Tensor, present: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from keras_pcgan.report.page import Picture
 
 GENERATED = "#d1541e"
 REAL = "#27496d"
+WELLS = "#2e8b57"
 BAND = (5, 95)
 # These sizes, in inches, make the text equally large in galleries of one, two and four columns.
 WIDE, HALF, QUARTER = (10.0, 2.7), (5.0, 3.1), (2.7, 2.2)

@@ -8,7 +8,7 @@ import numpy as np
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.gaps import present_cells
 from keras_pcgan.grid import Grid
-from keras_pcgan.metrics.cross_validation import Draw
+from keras_pcgan.metrics.cross_validation import Draw, find_holes
 from keras_pcgan.metrics.windows import Stack
 from keras_pcgan.report.colours import Palette, scaled, widened
 from keras_pcgan.report.sheets import first_thinned
@@ -19,18 +19,20 @@ class SampleSet:
     """Realisations and their context. Arrays are in the user's units, with row 0 in the north."""
 
     title: str
-    samples: Stack  # [N, H, W, C]
-    observed: np.ndarray  # [H, W, C], NaN where unknown
+    samples: Stack  # [N, ..., C]
+    observed: np.ndarray  # [..., C], NaN where unknown
     domain: Domain
     maps: dict[str, np.ndarray]  # These come from `summary_maps`, and may be `thinned`.
     grid: Grid
     facts: dict[str, str]  # These are the rows of the table at the top of the page.
     notes: tuple[str, ...]
     training: np.ndarray | None  # It is [M, h, w, C], with M = 1 for a training image.
-    mirrors: tuple[bool, bool]  # They say whether training mirrored left-right, and up-down.
+    mirrors: tuple[bool, ...]  # They say whether training mirrored along each axis, x first.
     draw: Draw  # It draws fresh realisations for the tests, on a cropped grid if that is huge.
     has_holes: bool = False  # It is True for inpainting, where most cells are known.
     is_averaged: bool = False  # It is True if each sample is the mean of several.
+    holes: np.ndarray | None = None  # It numbers the cells of each named borehole, from 1.
+    colours_of: "SampleSet | None" = None  # A cut through a volume takes the volume's colours.
 
     @property
     def codes(self) -> tuple[float, ...] | None:
@@ -52,11 +54,28 @@ class SampleSet:
 
     @property
     def training_name(self) -> str:
-        return "training set" if self.is_collection else "training image"
+        if self.is_collection:
+            return "training set"
+        return "training volume" if self.grid.is_volume else "training image"
 
     @property
     def well_name(self) -> str:
-        return "known pixel" if self.domain.is_picture or self.has_holes else "well"
+        if self.domain.is_picture or self.has_holes:
+            return "known pixel"
+        return "well" if self.boreholes is None else "borehole"
+
+    @cached_property
+    def boreholes(self) -> np.ndarray | None:
+        """The number of each cell's borehole, or None if each known cell counts as one well."""
+        if self.has_holes or not (self.holes is not None or self.grid.is_volume):
+            return None
+        return find_holes(self.known) if self.holes is None else self.holes
+
+    def wells_in(self, part: tuple[slice, ...]) -> int:
+        known = self.known[part]
+        if self.boreholes is None:
+            return int(np.count_nonzero(known))
+        return len(np.unique(self.boreholes[part][known]))
 
     @cached_property
     def known(self) -> np.ndarray:
@@ -64,7 +83,7 @@ class SampleSet:
 
     @cached_property
     def well_count(self) -> int:
-        return int(np.count_nonzero(self.known))
+        return self.wells_in(())
 
     @cached_property
     def value_range(self) -> tuple[float, float]:
@@ -78,6 +97,8 @@ class SampleSet:
 
     @cached_property
     def palette(self) -> Palette:
+        if self.colours_of:
+            return self.colours_of.palette
         if self.codes or self.domain.is_picture:
             return Palette(self.codes)
         return scaled("viridis", *self.value_range)

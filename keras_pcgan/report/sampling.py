@@ -21,6 +21,7 @@ from keras_pcgan.report.page import (
 from keras_pcgan.report.panels.copies import copies_panel
 from keras_pcgan.report.panels.statistics import statistics_panels
 from keras_pcgan.report.panels.validation import validation_panel
+from keras_pcgan.report.panels.volumes import View, blocks_panel, views_of
 from keras_pcgan.report.sample_set import SampleSet
 from keras_pcgan.report.sheets import (
     SHOWN_SIDE,
@@ -55,20 +56,23 @@ def write_report(folder: Path, sample_set: SampleSet) -> dict[str, Verdict]:
     verdicts = {}
     training, notes = sample_set.training, sample_set.notes
     with style():
-        sheet, maps = draw_realisations(sample_set), draw_maps(sample_set)
-        panels = [realisations_panel(sample_set, sheet), maps_panel(sample_set, maps)]
+        views = views_of(sample_set)
+        sheets, maps = ([draw(x) for x in views] for draw in (draw_realisations, draw_maps))
+        panels = [realisations_panel(sample_set, sheets), maps_panel(sample_set, maps)]
+        if sample_set.grid.is_volume:
+            panels.insert(0, blocks_panel(sample_set))
         if sample_set.is_comparable:
             panels += [*statistics_panels(sample_set), validation_panel(sample_set)]
             verdicts["wells"] = panels[-1].verdict
             if training is None:
                 notes = (*notes, NO_TRAINING_DATA)
-            else:
+            elif not sample_set.grid.is_volume:
                 panels.insert(0, training_panel(sample_set, training))
                 panels.append(copies_panel(sample_set, training))
                 verdicts["copies"] = panels[-1].verdict
 
-    for name, png in {"realisations": sheet, **maps}.items():
-        (folder / f"{name}.png").write_bytes(png)
+    for picture in (picture for gallery in (*sheets, *maps) for picture in gallery.pictures):
+        (folder / picture.caption).write_bytes(picture.content)
     write_page(folder / REPORT, sample_set.title, sample_set.facts, notes, panels)
     return {name: verdict for name, verdict in verdicts.items() if verdict}
 
@@ -97,8 +101,9 @@ def training_panel(sample_set: SampleSet, training: np.ndarray) -> Panel:
     return Panel(sample_set.training_name.capitalize(), text, legend=legend, galleries=[gallery])
 
 
-def draw_realisations(sample_set: SampleSet) -> bytes:
-    """Returns a PNG that shows the wells alone, if there are any, and the first realisations."""
+def draw_realisations(view: View) -> Gallery:
+    """Draws the wells alone, if there are any, and the first realisations, on one sheet."""
+    sample_set = view.sample_set
     columns = 2 if _is_wide(sample_set) else 3
     grids = {}
     if sample_set.well_count:
@@ -106,13 +111,14 @@ def draw_realisations(sample_set: SampleSet) -> bytes:
     for number, sample in enumerate(first_thinned(sample_set.samples, 6 - len(grids)), 1):
         grids[f"Realisation {number}"] = sample
     wells = _markers(sample_set, sample_set.palette)
-    return draw_sheet(grids, sample_set.grid, sample_set.palette, wells, 9.6 / columns, columns)
+    sheet = draw_sheet(grids, sample_set.grid, sample_set.palette, wells, 9.6 / columns, columns)
+    return Gallery([Picture(sheet, f"realisations{view.suffix}.png")], 1, view.title)
 
 
-def realisations_panel(sample_set: SampleSet, sheet: bytes) -> Panel:
+def realisations_panel(sample_set: SampleSet, sheets: list[Gallery]) -> Panel:
     text = f"The run drew {counted(len(sample_set.samples), 'equally likely realisation')}."
     if _is_marked(sample_set):
-        text += " Circles are wells, filled with the colour of their own value."
+        text += f" Circles are {sample_set.well_name}s, filled with the colour of their own value."
     elif sample_set.well_count:
         text += f" The first picture shows the {sample_set.well_name}s; unknown cells are pale."
     else:
@@ -122,24 +128,26 @@ def realisations_panel(sample_set: SampleSet, sheet: bytes) -> Panel:
         small_print.append(
             f"Pictures and maps show at most {SHOWN_SIDE:,} evenly spaced cells along each axis."
         )
-    gallery = Gallery([Picture(sheet, "realisations.png")], 1)
-    return Panel("Realisations", text, galleries=[gallery], small_print=small_print)
+    return Panel("Realisations", text, galleries=sheets, small_print=small_print)
 
 
-def draw_maps(sample_set: SampleSet) -> dict[str, bytes]:
-    """Returns a PNG of each summary map, under the map's key."""
+def draw_maps(view: View) -> Gallery:
+    sample_set = view.sample_set
     titles = MAP_TITLES | {
         probability_key(code): f"Probability of facies {format_code(code)}"
         for code in sample_set.codes or ()
     }
     wells, side = _markers(sample_set, None), 4.5 if _is_wide(sample_set) else 3.0
-    return {
-        key: draw_sheet({titles[key]: x}, sample_set.grid, _palette(sample_set, key), wells, side)
-        for key, x in sample_set.maps.items()
-    }
+    pictures = []
+    for key, values in sample_set.maps.items():
+        palette = _palette(sample_set, key)
+        sheet = draw_sheet({titles[key]: values}, sample_set.grid, palette, wells, side)
+        pictures.append(Picture(sheet, f"{key}{view.suffix}.png"))
+    columns = 2 if _is_wide(sample_set) or len(pictures) in (2, 4) else 3
+    return Gallery(pictures, columns, view.title)
 
 
-def maps_panel(sample_set: SampleSet, maps: dict[str, bytes]) -> Panel:
+def maps_panel(sample_set: SampleSet, maps: list[Gallery]) -> Panel:
     count = len(sample_set.samples)
     if sample_set.categorical:
         text = (
@@ -153,10 +161,8 @@ def maps_panel(sample_set: SampleSet, maps: dict[str, bytes]) -> Panel:
         )
     text += f"; these come from {counted(count, 'realisation')}."
     if _is_marked(sample_set):
-        text += " Dots are wells."
-    pictures = [Picture(png, f"{key}.png") for key, png in maps.items()]
-    columns = 2 if _is_wide(sample_set) or len(maps) in (2, 4) else 3
-    return Panel("Maps", text, galleries=[Gallery(pictures, columns)])
+        text += f" Dots are {sample_set.well_name}s."
+    return Panel("Maps", text, galleries=maps)
 
 
 def _is_wide(sample_set: SampleSet) -> bool:
@@ -173,7 +179,10 @@ def _palette(sample_set: SampleSet, key: str) -> Palette:
 
 def _is_marked(sample_set: SampleSet) -> bool:
     """Returns whether wells get markers, which would hide a picture or a densely known grid."""
-    return sample_set.well_name == "well" and 0 < sample_set.well_count <= MOST_MARKERS
+    shown = sample_set.known.any(axis=0) if sample_set.grid.is_volume else sample_set.known
+    return (
+        sample_set.well_name != "known pixel" and 0 < int(np.count_nonzero(shown)) <= MOST_MARKERS
+    )
 
 
 def _markers(sample_set: SampleSet, palette: Palette | None) -> Markers | None:

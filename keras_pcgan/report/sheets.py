@@ -30,7 +30,7 @@ def thinned(images: np.ndarray, side: int = SHOWN_SIDE) -> np.ndarray:
 
 def first_thinned(images: Stack, count: int, side: int = SHOWN_SIDE) -> list[np.ndarray]:
     """Returns the first `count` images, `thinned`, without reading the rest of the stack."""
-    return [images[i, *_evenly(images.shape, side)] for i in range(min(count, len(images)))]
+    return [images[i, ..., *_evenly(images.shape, side), :] for i in range(min(count, len(images)))]
 
 
 def _evenly(shape: tuple[int, ...], side: int) -> tuple[slice, slice]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from keras_pcgan.metrics.cross_validation import FEWEST_BLOCKS
 from keras_pcgan.metrics.direction import Ellipse, axial_angle
 from keras_pcgan.metrics.maps import format_code
 from keras_pcgan.metrics.suitability import (
@@ -42,9 +43,12 @@ class Wording:
     cell_size: tuple[float, ...]
 
     def too_few(self, count: int) -> Verdict:
+        needs = f"The tests need {FEWEST_WELLS}, and cross-validation about {FEWEST_TO_SCORE}."
+        if self.well == "borehole":
+            needs = f"Cross-validation needs {FEWEST_BLOCKS}, with {FEWEST_TO_SCORE} cells in all."
         reason = (
             f"With {counted(count, self.well)}, nothing shows that the {self.training} suits your "
-            f"data. The tests need {FEWEST_WELLS}, and cross-validation about {FEWEST_TO_SCORE}."
+            f"data. {needs}"
         )
         figures = {"well_count": count, "tests": []}
         return Verdict("unsure", f"Too few {self.well}s to judge", reason, figures)
@@ -142,8 +146,9 @@ class Wording:
             name: self._statistic(name, statistic)
             for name, statistic in comparison.statistics.items()
         }
-        direction, score = self._direction(comparison.direction), self._score(assessment)
-        return {**statistics, "direction": direction, "score": score}
+        if comparison.direction:
+            statistics["direction"] = self._direction(comparison.direction)
+        return {**statistics, "score": self._score(assessment)}
 
     def _statistic(self, name: float | str, statistic: Statistic) -> Outcome:
         numbers = {"wells": float(statistic.values[0]), "model": statistic.typical}

@@ -3,7 +3,7 @@
 import itertools
 import math
 import shutil
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +11,15 @@ from tqdm import tqdm
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import Domain
-from keras_pcgan.formats.writers import check_format, write_grid
+from keras_pcgan.formats.properties import Properties
+from keras_pcgan.formats.writers import FORMATS, check_format, write_grid
 from keras_pcgan.limits import MAX_SEED
 from keras_pcgan.mri.site import ScanSite
 from keras_pcgan.report.page import REPORT
 from keras_pcgan.report.sample_set import SampleSet
 from keras_pcgan.report.sheets import thinned
 from keras_pcgan.sampling.model import Model
-from keras_pcgan.sampling.site import Site
+from keras_pcgan.sampling.site import Site, numbered
 from keras_pcgan.sampling.stored import Stored, new_array, write_summary_maps
 from keras_pcgan.storage.out_folder import Summary, replacing_outputs
 from keras_pcgan.terminal import progress, say
@@ -46,6 +47,7 @@ class Job:
     formats: tuple[str, ...] = ()
     map_formats: tuple[str, ...] = ()
     samples: np.ndarray | None = None
+    properties: Properties = field(default_factory=dict)
 
     def with_samples(self, samples: np.ndarray) -> "Job":
         """Returns a job that reports on these samples, after checking that they fit the site."""
@@ -77,11 +79,14 @@ class Job:
 def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> Summary:
     """Returns the summary. Earlier results are moved aside, or deleted if `overwrite` is set."""
     job.model.check_draws(job.count, job.seed, job.average)
-    channels = job.site.shape[-1]
+    channels, is_volume = job.site.shape[-1], job.site.grid.is_volume
     for name in job.formats:
-        check_format(name, replace(job.model.codec.domain, channels=channels))
+        check_format(name, replace(job.model.codec.domain, channels=channels), is_volume)
     for name in job.map_formats:  # Maps hold fractions, whatever the model draws.
-        check_format(name, Domain(0, 1, channels))
+        check_format(name, Domain(0, 1, channels), is_volume)
+    holders = [name for name, row in FORMATS.items() if row.holds_properties]
+    if job.properties and not set(holders) & set(job.formats):
+        raise InputError(f"--properties needs a --format that holds them: {', '.join(holders)}.")
     _check_room(out_dir, 4 * job.count * math.prod(job.site.shape))
     say(*job.notes)
     with replacing_outputs(out_dir, (SAMPLES, REPORT), overwrite=overwrite) as (folder, summary):
@@ -122,12 +127,12 @@ def _write_samples(job: Job, folder: Path) -> float | None:
     if job.samples is not None:
         np.save(folder / SAMPLES, job.samples.astype("<f4", order="C", copy=False))
         return None
-    model, planes, hits, tries = job.model, _planes(job.site.observed), 0, 0
+    model, planes, hits, tries = job.model, job.site.parts(job.site.observed).values(), 0, 0
     domain = model.codec.domain
     tolerance = 0 if domain.codes else TOLERANCE * (domain.high - domain.low)
     bar = progress(total=job.count * len(planes), unit="sample")
     with bar, new_array(folder / SAMPLES, (job.count, *job.site.shape)) as file:
-        start, (height, width, channels) = file.tell(), job.site.shape[-3:]
+        start, height = file.tell(), job.site.grid.array_shape[0]
         for plane, observed in enumerate(planes):
             batches = model.batches(observed, job.count, job.seed, job.average)
             for (indices, rows), images, drawn in batches:
@@ -138,7 +143,7 @@ def _write_samples(job: Job, folder: Path) -> float | None:
                 written = job.site.as_written(images)
                 for index, image in enumerate(np.ascontiguousarray(written, "<f4"), indices.start):
                     row = (index * len(planes) + plane) * height + rows.start
-                    file.seek(start + row * width * channels * image.itemsize)
+                    file.seek(start + row * image[0].nbytes)
                     file.write(image.data)
                 bar.update(len(images) * (rows.stop == height))
     return hits / tries if tries else None
@@ -150,10 +155,10 @@ def _write_realisations(job: Job, folder: Path) -> None:
         (folder / name).mkdir(exist_ok=True)
         for index in progress(range(job.count), name, unit="sample"):
             # The file is mapped anew each time, so that the pages already read are released.
-            for plane, image in enumerate(_planes(np.load(folder / SAMPLES, mmap_mode="r")[index])):
-                stem = f"realisation_{_numbered(index, job.count)}{_slice_name(job, plane)}"
-                domain = job.model.codec.domain
-                write_grid(folder / name / stem, image, name, job.site.grid, domain)
+            parts = job.site.parts(np.load(folder / SAMPLES, mmap_mode="r")[index])
+            for part, image in parts.items():
+                stem = folder / name / f"realisation_{numbered(index, job.count)}{part}"
+                write_grid(stem, image, name, job.site.grid, job.model.codec.domain, job.properties)
 
 
 def _write_maps(job: Job, folder: Path) -> dict[str, np.ndarray]:
@@ -162,35 +167,20 @@ def _write_maps(job: Job, folder: Path) -> dict[str, np.ndarray]:
     shown, codes = {}, job.model.codec.domain.codes
     for file in write_summary_maps(Stored(folder / SAMPLES), codes, folder / "maps"):
         values = np.load(file, mmap_mode="r")
-        shown[file.stem] = np.array(thinned(values))
+        shown[file.stem] = values if job.site.grid.is_volume else np.array(thinned(values))
         for name in {*job.formats, *job.map_formats} - {"png"}:
-            for plane, image in enumerate(_planes(values)):
-                stem = file.with_name(file.stem + _slice_name(job, plane))
+            for part, image in job.site.parts(values).items():
+                stem = file.with_name(file.stem + part)
                 write_grid(stem, image, name, job.site.grid, Domain(image.min(), image.max()))
     return shown
 
 
-def _planes(values: np.ndarray) -> np.ndarray:
-    """Returns a volume [slices, H, W, C] as it is, and one grid as a volume of one slice."""
-    return values.reshape(-1, *values.shape[-3:])
-
-
-def _slice_name(job: Job, plane: int) -> str:
-    observed = job.site.observed
-    return f"_slice_{_numbered(plane, len(observed))}" if observed.ndim == 4 else ""
-
-
-def _numbered(index: int, count: int) -> str:
-    return str(index).zfill(len(str(count - 1)))
-
-
 def _facts(job: Job, honoured: float | None) -> dict[str, str]:
     step = job.model.provenance.step
-    slices = f" in {len(job.site.observed):,} slice(s)" if job.site.observed.ndim == 4 else ""
     seed = f", seed {job.seed}" if job.samples is None else ""
     facts = {
         "Model": job.model.name + (f", at step {step:,}" if step else ""),
-        "Realisations": f"{job.count:,}{slices}{seed}",
+        "Realisations": f"{job.count:,}{job.site.extent}{seed}",
         "Grid": job.site.grid.describe(),
     }
     if honoured is not None:
@@ -218,4 +208,5 @@ def _sample_set(
         draw=lambda known, count: model.sample(known, count, next(other_seeds)),
         has_holes=model.measurement.has_holes(job.site.observed),
         is_averaged=job.average > 1,
+        holes=job.site.holes,
     )

@@ -1,5 +1,6 @@
 """A trained generator with all that sampling needs."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cached_property
@@ -17,8 +18,9 @@ from keras_pcgan.base.saving import describe, rebuild, validated
 from keras_pcgan.checks import check_shape
 from keras_pcgan.codecs import CODECS, Codec, Scale
 from keras_pcgan.errors import InputError, reading_fields
-from keras_pcgan.latent import Latent
-from keras_pcgan.limits import MAX_CELLS, check_draws
+from keras_pcgan.grid import cell_name, listed
+from keras_pcgan.latent import Latent, Stride
+from keras_pcgan.limits import MAX_CELLS, MAX_VOLUME_CELLS, check_draws
 from keras_pcgan.measurements import MEASUREMENTS, Measurement
 from keras_pcgan.model import archive
 from keras_pcgan.model.description import Provenance, StoredLatent
@@ -53,14 +55,15 @@ class Model:
         codec: Codec | None = None,
         *,
         z_law: str | None = None,
-        z_stride: int | None = None,
+        z_stride: Stride | None = None,
         measurement: Measurement | None = None,
         provenance: Provenance | None = None,
     ) -> None:
         self.generator = generator
         self.latent = Latent.of(generator, z_law, z_stride)
         self.codec = codec or Scale(channels=generator.output.shape[-1])
-        check_shape(generator.output.shape, (None, None, None, self.codec.channels), "The image")
+        free = [None] * (len(generator.inputs[0].shape) - 1)
+        check_shape(generator.output.shape, (*free, self.codec.channels), "The image")
         self.measurement = with_defaults(measurement or self.codec.usual_measurement())
         if self.measurement.image_type != self.codec.image_type:
             raise InputError(
@@ -85,8 +88,9 @@ class Model:
         Values are in the user's units. Sample i depends on `seed` and i alone. With an `average`
         of P, result i is the mean of the samples from i × P to i × P + P − 1.
 
-        An MRI model takes k-space, from `kspace.as_observed`, and draws coil images that agree.
-        Under a measurement of your own, `observed` is y, which measuring any sample reproduces.
+        A model of volumes takes [layers, H, W, C], with layer 0 on top, and its samples gain that
+        axis too. An MRI model takes k-space, from `kspace.as_observed`, and draws coil images that
+        agree. Under a measurement of your own, `observed` is y, which measuring a sample gives.
         """
         self.check_draws(count, seed, average)
         observed = self.checked_observed(observed)
@@ -125,30 +129,34 @@ class Model:
         if np.iscomplexobj(observed):
             raise InputError(f"{name} is complex. Prepare k-space with kspace.as_observed.")
         observed = np.ma.filled(np.ma.asarray(observed, np.float32), np.nan)
-        if observed.ndim == 2:
+        # Taking an image [H, W, 1] for a volume of one column would give nonsense.
+        if observed.ndim == self.sampler.rank and (observed.ndim == 2 or observed.shape[-1] > 1):
             observed = observed[..., None]
         check_shape(observed.shape, self.sampler.observed_shape[1:], name)
-        height, width, _ = observed.shape
-        self.check_size(height, width)
+        self.check_size(*observed.shape[:-1])
         for is_broken, rule in self.sampler.faults(observed):
             if is_broken.any():
-                row, col, channel = np.unravel_index(is_broken.argmax(), observed.shape)
-                value = observed[row, col, channel]
-                raise InputError(f"{name} holds {value:g} at row {row}, column {col}. {rule}")
+                at = np.unravel_index(is_broken.argmax(), observed.shape)
+                raise InputError(f"{name} holds {observed[at]:g} at {cell_name(at[:-1])}. {rule}")
         if mask_name or not self.measurement.is_scattered:
-            trained = self.provenance.image_size or (width, height)
+            trained = self.provenance.image_size or observed.shape[-2::-1]
             self.measurement.check_mask(
                 ~np.isnan(observed[..., 0]), trained, mask_name or f"The mask of {name}"
             )
         return observed
 
-    def check_size(self, height: int, width: int) -> None:
+    def check_size(self, *sides: int) -> None:
+        """Refuses a grid whose array has these `sides`, if this model cannot draw it."""
+        size, rank = listed(sides[::-1], "×"), self.sampler.rank
+        if len(sides) != rank:
+            wanted = "volumes, and needs NX,NY,NZ" if rank == 3 else "2D grids, and needs NX,NY"
+            raise InputError(f"This model draws {wanted}, but the grid has {size} cells.")
         normalised = any(isinstance(x, layers.GroupNormalization) for x in self.generator.layers)
-        limit = MAX_CELLS_NORMALISED if normalised else MAX_CELLS
-        if not 0 < height * width <= limit:
+        limit = MAX_CELLS_NORMALISED if normalised else MAX_CELLS if rank == 2 else MAX_VOLUME_CELLS
+        if not 0 < math.prod(sides) <= limit:
             raise InputError(
-                f"This model draws grids of 1 to {limit:,} cells, and {width}×{height} has "
-                f"{height * width:,}."
+                f"This model draws grids of 1 to {limit:,} cells, and {size} has "
+                f"{math.prod(sides):,}."
             )
 
     def with_codec(self, codec: Codec) -> "Model":

@@ -18,13 +18,13 @@ def check_repeatable(generator: keras.Model, latent: Latent) -> None:
     has_random_state = len(generator.variables) > len(generator.weights)
     if not (has_random_state or _may_vary(generator)):
         return
-    height, width, channels = (size or _TRIAL_SIDE for size in generator.inputs[0].shape[1:])
+    shape = [size or _TRIAL_SIDE for size in generator.inputs[0].shape[1:]]
     images = []
     # In this scope, the trial changes none of the generator's variables.
     with keras.StatelessScope():
         for rows in [0, 1], [1, 2]:
             keys = noise.keys_of(0, np.array(rows))
-            y = noise.signed_uniform(noise.fold(keys, 1), (height, width, channels))
+            y = noise.signed_uniform(noise.fold(keys, 1), shape)
             images.append(ops.convert_to_numpy(latent.generate(generator, y, latent.draw(keys, y))))
     if np.abs(images[0][1] - images[1][0]).max() > _ROUNDING:
         raise InputError(
@@ -38,4 +38,5 @@ def _may_vary(layer: keras.Layer) -> bool:
     """Whether `layer` may vary without a seed variable, as few of Keras's own layers can."""
     if not is_built_in(layer) or isinstance(layer, layers.Lambda | layers.BatchNormalization):
         return True
-    return any(map(_may_vary, getattr(layer, "layers", ())))
+    inner = [layer.layer] if isinstance(layer, layers.Wrapper) else getattr(layer, "layers", ())
+    return any(map(_may_vary, inner))

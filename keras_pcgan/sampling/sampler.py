@@ -11,7 +11,7 @@ from keras_pcgan.checks import checked_images
 from keras_pcgan.codecs import Codec
 from keras_pcgan.latent import Latent
 from keras_pcgan.measurements import Measurement
-from keras_pcgan.sampling.tiles import Tiling
+from keras_pcgan.sampling.tiles import Tiling, tilings_of
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,17 @@ class Sampler:
         return tuple(self.generator.inputs[0].shape)
 
     @property
+    def rank(self) -> int:
+        """2 if the generator draws images, and 3 if it draws volumes."""
+        return len(self.y_shape) - 2
+
+    @property
     def observed_shape(self) -> tuple[int | None, ...]:
         return (*self.y_shape[:-1], self.codec.domain.channels)
 
     @cached_property
-    def tiling(self) -> Tiling:
-        return Tiling.of(self.generator, self.latent, self.measurement.put_back_radius)
+    def tilings(self) -> tuple[Tiling, ...]:
+        return tilings_of(self.generator, self.latent, self.measurement.put_back_radius)
 
     def generate(self, y: Tensor, z: Tensor) -> Tensor:
         """Returns the generator's own output."""
@@ -54,7 +59,7 @@ class Sampler:
     def sample(self, observed: Tensor, keys: Tensor, corners: Tensor) -> tuple[Tensor, Tensor]:
         """As `realise`, with a z drawn for each of the keys [B, 2].
 
-        If `observed` is a window of a larger grid, `corners` [B, 2] or [1, 2] say where it starts.
+        If `observed` is a window of a larger grid, `corners` [B or 1, rank] say where it starts.
         """
         return self.realise(observed, self.latent.draw(keys, observed, corners))
 

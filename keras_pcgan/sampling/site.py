@@ -22,11 +22,15 @@ from keras_pcgan.sampling.model import Model
 
 @dataclass(frozen=True)
 class Site:
-    """The grid to fill. `observed` is [ny, nx, C] in the user's units, and NaN where unknown."""
+    """The grid to fill. `observed` is [..., C] in the user's units, and NaN where unknown.
+
+    `holes` gives each known cell the number of its borehole, if those have names.
+    """
 
     grid: Grid
     observed: np.ndarray
     notes: tuple[str, ...] = ()
+    holes: np.ndarray | None = None
     usual_count: ClassVar[int] = 100
 
     @classmethod
@@ -47,6 +51,15 @@ class Site:
         """The shape of one realisation in `samples.npy`."""
         return self.observed.shape
 
+    def parts(self, values: np.ndarray) -> dict[str, np.ndarray]:
+        """Splits `values` into the grids that are drawn apart, under the ends of their files."""
+        return {"": values}
+
+    @property
+    def extent(self) -> str:
+        """What follows the number of realisations in the report."""
+        return ""
+
     def as_written(self, samples: np.ndarray) -> np.ndarray:
         """Converts the model's samples to what `samples.npy` holds."""
         return samples
@@ -58,27 +71,24 @@ class Site:
         return write_report(folder, sample_set)
 
 
+def numbered(index: int, count: int) -> str:
+    """Pads one of `count` numbers with zeros, so that their files sort in order."""
+    return str(index).zfill(len(str(count - 1)))
+
+
 def _from_wells(model: Model, flags: SiteOptions) -> Site:
     """Returns the site that `--points` gives, or without that, one on which nothing is known."""
     size, domain = flags.shape or model.provenance.image_size, model.codec.domain
     if size is None:
-        raise InputError("This model does not know its training size. Give --grid NX,NY.")
+        raise InputError("This model does not know its training size. Give --grid.")
+    model.check_size(*size[::-1])
     grid, _ = _placed(Grid(size), flags, model.provenance)
-    model.check_size(*grid.array_shape)
     if flags.points is None:
         nothing = np.full((*grid.array_shape, domain.channels), np.nan, np.float32)
         return Site(grid, model.checked_observed(nothing, "--grid"))
-    wells = read_wells(
-        flags.points,
-        grid,
-        domain,
-        columns=flags.columns,
-        value_column=flags.value_column,
-        codes=flags.codes,
-        nodata=flags.nodata or (),
-        drop_outside=flags.drop_outside,
-    )
-    return Site(wells.grid, model.checked_observed(wells.observed, "--grid"), wells.notes)
+    wells = read_wells(flags.points, grid, domain, **vars(flags))
+    observed = model.checked_observed(wells.observed, "--grid")
+    return Site(wells.grid, observed, wells.notes, wells.holes)
 
 
 def _from_grid(model: Model, flags: SiteOptions, path: Path) -> Site:
@@ -90,6 +100,9 @@ def _from_grid(model: Model, flags: SiteOptions, path: Path) -> Site:
     if domain.is_picture:
         scale = scale or (0, 255)
     raster = in_model_units(read_raster(path, flags.shape, flags.variable), path, domain, scale)
+    model.check_size(*raster.grid.array_shape)
+    if raster.grid.is_volume:
+        refuse(vars(flags), ["mask"], "on a volume, whose unknown cells must be NaN")
     grid, notes = _placed(raster.grid, flags, model.provenance)
     masks = read_masks(flags.mask, grid.shape) if flags.mask else {"": np.False_}
     refusals = []
@@ -129,7 +142,7 @@ def _checked(model: Model, observed: np.ndarray, flags: SiteOptions) -> np.ndarr
 
 def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid, list[str]]:
     """Applies the flags to the grid that a file `stated`. Also returns notes on any conflict."""
-    axes = stated.axes if stated.is_section else trained.axes
+    axes = stated.axes if stated.is_section or stated.is_volume else trained.axes
     if isinstance(given := flags.grid, Grid):  # From Python, a whole grid stands for these flags.
         axes = given.axes if given.is_section else axes
         origin, size = flags.origin or given.stated_origin, flags.cell_size or given.stated_spacing
@@ -138,7 +151,6 @@ def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid
     spacing = (
         flags.cell_size or stated.stated_spacing or (None if flags.points else trained.cell_size)
     )
-    _check_cell_size(spacing, trained.cell_size)
     crs = checked_crs(flags.crs) if flags.crs else None
     grid = replace(
         stated,
@@ -147,6 +159,7 @@ def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid
         crs=crs or stated.crs,
         axes=axes,
     )
+    _check_cell_size(spacing, trained.cell_size)
     pairs = (
         ("--origin", flags.origin, stated.stated_origin),
         ("--cell_size", flags.cell_size, stated.stated_spacing),

@@ -23,7 +23,7 @@ def new_array(path: Path, shape: tuple[int, ...]) -> Iterator[BinaryIO]:
 
 
 class Stored:
-    """The samples [N, ...] in a .npy file. Indexing by (sample, rows, columns) reads a part."""
+    """The samples [N, ...] in a .npy file. Indexing reads only a part."""
 
     def __init__(self, path: Path) -> None:
         mapped = np.load(path, mmap_mode="r")
@@ -33,11 +33,9 @@ class Stored:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, key: tuple[int, slice, slice]) -> np.ndarray:
-        index, rows, cols = key
-        _, height, width, channels = self.shape
-        starts = [(index * height + row) * width * channels for row in range(height)[rows]]
-        return self._read(starts, width * channels).reshape(-1, width, channels)[:, cols].copy()
+    def __getitem__(self, key: tuple) -> np.ndarray:
+        # The file is mapped anew each time, so that the pages already read are released.
+        return np.array(np.load(self._path, mmap_mode="r")[key])
 
     def blocks(self) -> Iterator[np.ndarray]:
         """Yields blocks [N, cells], each with some cells of every sample, until all are read."""

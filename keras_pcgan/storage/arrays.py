@@ -32,12 +32,12 @@ def save_mask(unknown: Any, stem: Path) -> Path:
 
 
 def save_table(rows: Any, stem: Path) -> Path:
-    """Takes whatever makes a pandas DataFrame. Three columns without names are x, y and value."""
+    """Takes whatever makes a pandas DataFrame. Unnamed columns are x, y, perhaps z, and value."""
     import pandas as pd
 
     table = pd.DataFrame(rows)
-    if list(table.columns) == [0, 1, 2]:
-        table = table.set_axis(["x", "y", "value"], axis="columns")
+    if list(table.columns) in ([0, 1, 2], [0, 1, 2, 3]):
+        table = table.set_axis([*"xyz"[: table.shape[1] - 1], "value"], axis="columns")
     has_names = not isinstance(table.columns, pd.RangeIndex)
     table.to_csv(path := stem.with_suffix(".csv"), index=False, header=has_names, na_rep="NaN")
     return path

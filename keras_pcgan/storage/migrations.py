@@ -14,6 +14,11 @@ Format 3 has these changes from format 2:
 - A run lists each loss weight that a flag gave.
 - A model's knots may repeat. Its new fields are declared with `added_later`.
 - A run's copy of its training image may have gaps.
+
+Format 4 has these changes from format 3:
+
+- The calibrated objective has the losses in `_LOSSES_OF_FORMAT_4`.
+- Models and runs may be of volumes, so shapes, strides and cell sizes may have three entries.
 """
 
 from dataclasses import asdict
@@ -31,6 +36,7 @@ _BEFORE_FORMAT_3 = {
 }
 _CALIBRATED_IN_FORMAT_1 = {"proper_score": 12.0, "dense_agreement": 1.5, "gradient_penalty": 0.001}
 _LOSSES_OF_FORMAT_3 = {"variogram": 0.0, "known_contrast": 0.0}
+_LOSSES_OF_FORMAT_4 = {"chroma": 0.0}
 
 
 def upgraded_description(description: Fields) -> Fields:
@@ -47,12 +53,15 @@ def upgraded_description(description: Fields) -> Fields:
 
 def upgraded_config(config: Fields) -> Fields:
     """Upgrades a run's `config.json`."""
-    if config["format_version"] > 2:
+    version = config["format_version"]
+    if version >= 4:
         return config
-    config = _with_implied_settings(config) if config["format_version"] == 1 else config
-    settings = config["settings"] | _BEFORE_FORMAT_3
+    config = _with_implied_settings(config) if version == 1 else config
+    settings, losses = config["settings"], _LOSSES_OF_FORMAT_4
+    if version < 3:
+        settings, losses = settings | _BEFORE_FORMAT_3, losses | _LOSSES_OF_FORMAT_3
     if settings["objective"] == "calibrated":
-        settings["loss_weights"] = settings["loss_weights"] | _LOSSES_OF_FORMAT_3
+        settings = settings | {"loss_weights": settings["loss_weights"] | losses}
     return config | {"settings": settings}
 
 

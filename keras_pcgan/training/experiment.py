@@ -28,7 +28,7 @@ from keras_pcgan.sampling.model import Model
 from keras_pcgan.storage.files import parse_json, to_json
 from keras_pcgan.training.graphs import graph_of
 from keras_pcgan.training.histogram import HistogramMatcher
-from keras_pcgan.training.networks import build_networks, fitted_to_data, is_smooth, objective_of
+from keras_pcgan.training.networks import build_networks, fitted_to_data, has_detail, objective_of
 from keras_pcgan.training.optimizers import OPTIMIZERS
 from keras_pcgan.training.selection_rules import RULES
 
@@ -76,8 +76,7 @@ class Experiment:
         ]
 
     def usual_budget(self) -> Budget:
-        has_detail = bool(self.config.strides) and not is_smooth(self.config, self.model.codec)
-        return self.source.budget(self.config, has_detail)
+        return self.source.budget(self.config, has_detail(self.config, self.model.codec))
 
     def networks(self) -> dict[str, Any]:
         """What a run stores so that `build` can make the same networks and codec again."""
@@ -165,7 +164,7 @@ def build(
     _check_shares(config, cluster.replicas)
 
     codec = rebuild(CODECS, stored["codec"], "codec") if stored else fitted_codec
-    splits = source.split(codec.encode, config)
+    splits = source.split(codec.encode, config, has_detail(config, codec))
     if start and not stored:
         _check_start(start, codec)
     graphs = stored or {"generator": start and graph_of(start.generator)}
@@ -187,6 +186,7 @@ def build(
         downscale=request.downscale or 1,
         patch_size=config.image_size or config.patch_size,
         even_coverage=bool(config.even_coverage),
+        stack=bool(request.stack),
     )
     model = Model(
         generator,

@@ -16,7 +16,8 @@ from keras_pcgan.codecs import Codec
 from keras_pcgan.gaps import present_cells
 from keras_pcgan.sampling.model import Model
 
-_LONGEST_SIDE, _BATCH = 256, 4
+# Realisations have at most these sides. The keys are ranks.
+_SIDES, _BATCH = {2: (256, 256), 3: (24, 96, 96)}, 4
 # The bias is measured on this share of the cells that training has seen, which takes a few percent
 # of the run's time. On fewer than `_FEWEST_BATCHES`, chance would outweigh it.
 _SHARE, _FEWEST_BATCHES, _MOST_CELLS = 1 / 40, 2, 2**23
@@ -31,8 +32,9 @@ class HistogramMatcher:
 
     def __init__(self, model: Model, examples: np.ndarray, step_cells: int) -> None:
         self.model, self.examples, self.step_cells = model, examples, step_cells
-        sides = zip(model.sampler.y_shape[1:3], examples.shape[1:3], strict=True)
-        self._shape = tuple(fixed or min(side, _LONGEST_SIDE) for fixed, side in sides)
+        rank = model.sampler.rank
+        sides = zip(model.sampler.y_shape[1:-1], examples.shape[1:-1], _SIDES[rank], strict=True)
+        self._shape = tuple(fixed or min(side, longest) for fixed, side, longest in sides)
         self._draw = backend.compiled(self._unconditional, reads=model.generator.variables)
 
     def matched_codec(self, step: int) -> Codec:

@@ -1,11 +1,13 @@
 """Building a run's networks, and fitting their settings to its data."""
 
 import inspect
+import math
 from collections.abc import Callable, Collection
 from dataclasses import asdict, replace
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_pcgan import backend, presets
 from keras_pcgan.base.measurement import with_defaults
@@ -24,6 +26,8 @@ from keras_pcgan.training.precision import computing_in, precision
 
 # A network that takes all of these arguments is fitted to the data.
 _FITTED = ("strides", "depth", "colours")
+# These losses grow with the data's deviation. Their usual weights suit this one.
+_ABSOLUTE_LOSSES, _USUAL_DEVIATION, _HIGHEST_GAIN = ("proper_score", "known_contrast"), 0.55, 4
 
 
 def fitted_to_data(
@@ -31,8 +35,13 @@ def fitted_to_data(
 ) -> Config:
     """Fits the settings that neither the preset nor the user has decided to the data."""
     if config.objective == "calibrated" and not is_smooth(config, codec):
-        weights = presets.THIN_FACIES_WEIGHTS if source.codes else presets.TEXTURE_WEIGHTS
+        weights = presets.THIN_FACIES_WEIGHTS if source.codes else _texture_weights(source, codec)
         config = config.preferring({"loss_weights": weights}, chosen)
+    rank = source.examples().ndim - 2
+    if rank == 3:
+        _check_suits_volumes(config)
+    if config.strides and len(config.strides) != rank:
+        raise InputError(f"--strides needs {rank} numbers for this data, one for each axis.")
     if not any(map(_is_fitted, _rows(config))):
         refuse(vars(config), sorted({"strides", "depth"} & {*chosen}), "on these networks")
         return config
@@ -43,6 +52,37 @@ def fitted_to_data(
     return fitted if is_divisible else replace(fitted, batch_size=config.batch_size)
 
 
+def _texture_weights(source: Source, codec: Codec) -> dict[str, float]:
+    """Errors in a picture of low contrast are small, so the losses on them get more weight."""
+    weights = presets.TEXTURE_WEIGHTS | (presets.COLOUR_WEIGHTS if codec.channels == 3 else {})
+    if colours := codec.colours(source.examples()):
+        deviation = math.sqrt(np.mean(colours.deviations**2))
+        gain = np.clip(round(_USUAL_DEVIATION / deviation), 1, _HIGHEST_GAIN)
+        weights |= {name: float(gain * weights[name]) for name in _ABSOLUTE_LOSSES}
+    return weights
+
+
+def _check_suits_volumes(config: Config) -> None:
+    unfit = {
+        f"the {config.generator} generator": not _is_fitted(GENERATORS[config.generator]),
+        f"the {config.discriminator} discriminator": not _is_fitted(_rows(config)[1]),
+        f"--measurement {config.measurement}": config.measurement == "box",
+        f"--objective {config.objective}": objective_of(config, config.kind).posterior,
+        f"--keep {config.keep}": config.keep not in ("proper_score", "latest"),
+        "the smooth option": config.generator_options.get("smooth"),
+    }
+    for name in filter(unfit.get, unfit):
+        raise InputError(
+            f"The data is a volume, but {name} takes only 2D images. Use --preset compact, or "
+            "pass --stack if the layers are separate images."
+        )
+
+
+def has_detail(config: Config, codec: Codec) -> bool:
+    """Whether the networks are the multiscale ones, and draw single cells."""
+    return bool(config.strides) and not is_smooth(config, codec)
+
+
 def is_smooth(config: Config, codec: Codec) -> bool:
     return bool((codec.generator_options | config.generator_options).get("smooth"))
 
@@ -51,7 +91,7 @@ def build_networks(
     config: Config,
     source: Source,
     codec: Codec,
-    shape: tuple[int, int],
+    shape: tuple[int, ...],
     cluster: backend.Cluster,
     graphs: dict,
 ) -> tuple[PCGAN, keras.Model]:
@@ -140,9 +180,14 @@ def _generator(config: Config, codec: Codec, options: dict[str, Any]) -> keras.M
     return _call_with(row, options, codec.channels, config.width)
 
 
-def _check_size(generator: keras.Model, shape: tuple[int, int], config: Config) -> None:
-    height, width = generator.inputs[0].shape[1:3]
-    if height and (height, width) != shape:
+def _check_size(generator: keras.Model, shape: tuple[int, ...], config: Config) -> None:
+    *_, height, width = sides = generator.inputs[0].shape[1:-1]
+    if len(sides) != len(shape):
+        raise InputError(
+            f"The generator {config.start_from or config.generator} draws {len(sides)}D grids, and "
+            f"this data is {len(shape)}D. Choose another."
+        )
+    if height and sides != shape:
         raise InputError(
             f"The generator {config.start_from or config.generator} draws only {width} × {height} "
             f"pixels, and these images have {shape[1]} × {shape[0]}. Choose another."

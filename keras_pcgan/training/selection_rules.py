@@ -10,7 +10,7 @@ Scores: TypeAlias = dict[int, dict[str, float]]
 
 MOST_CANDIDATES = 8
 # The proper score scatters by about this share from one validation to the next.
-_SCORE_NOISE = 0.015
+_SCORE_NOISE = 0.04
 _SPREAD_WINDOW_DB = 0.25
 _ERROR_MARGIN = 0.05
 
@@ -93,7 +93,7 @@ def _lowest_cfid(scores: Scores, steps: Sequence[int], quality: str | None) -> l
 
 
 RULES = {
-    "proper_score": Rule("the latest within 1.5% of the best proper score", _latest_near_best),
+    "proper_score": Rule("the latest within 4% of the best proper score", _latest_near_best),
     "nearest_ideal": Rule(
         "the nearest to the best {quality} and the best MSE together (Ruffino et al., §5.1)",
         _nearest_to_ideal,

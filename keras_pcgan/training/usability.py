@@ -57,7 +57,7 @@ class Usability(Sums):
 
 def _differences(images: np.ndarray) -> np.ndarray:
     """For each axis and lag, the mean absolute difference in an image, summed over the images."""
-    along = (images.swapaxes(0, axis) for axis in (1, 2))
+    along = (images.swapaxes(0, axis) for axis in range(1, images.ndim - 1))
     means = [np.nanmean(np.abs(x[lag:] - x[:-lag])) for x in along for lag in _LAGS if lag < len(x)]
     return len(images) * (np.array(means, float) + _NEGLIGIBLE)
 

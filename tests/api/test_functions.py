@@ -129,9 +129,9 @@ def test_what_read_grid_returns_keeps_its_place(model):
     ("options", "message"),
     [
         ({"count": 2.5}, "--count takes INTEGER"),
-        ({"grid": (3, 4, 5)}, "--grid takes NX,NY"),
+        ({"grid": (3, 4, 5)}, "draws 2D grids, and needs NX,NY"),
         ({"overwrite": "no"}, "True or False"),
-        ({"observed": np.zeros((4, 4, 4))}, "^observed.npy: expected a 2D grid"),
+        ({"observed": np.zeros((4, 4, 4))}, "draws 2D grids, .* 4×4×4 cells"),
         ({"points": WELLS}, "--points needs --grid"),
     ],
 )

@@ -188,7 +188,7 @@ def test_what_a_model_was_not_trained_for_is_refused(sample, photo, model, flags
         (f"{SITE} --map_format png", "PNG would round"),
         (f"{SITE} --columns east=1", "Unknown key"),
         ("--average 4", "no facies"),
-        (f"{SITE} --format jpeg", "gslib, tiff, asc, png"),
+        (f"{SITE} --format jpeg", "gslib, grdecl, vtk"),
         ("--grid 20000,20000", "16,384"),
         ("--grid 8000,8000 --count 1000000", "need 256TB"),
     ],

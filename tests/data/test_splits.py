@@ -112,11 +112,11 @@ def test_stretching_neither_widens_nor_fills_a_gap():
 @pytest.mark.parametrize(
     ("symmetries", "directions"),
     [
-        (Symmetries(False, False, False), {(1, 1)}),
-        (Symmetries(True, False, False), {(1, 1), (1, -1)}),
-        (Symmetries(False, True, False), {(1, 1), (-1, 1)}),
-        (Symmetries(False, False, True), {(1, 1), (-1, -1)}),
-        (Symmetries(True, True, True), {(1, 1), (1, -1), (-1, 1), (-1, -1)}),
+        (Symmetries(), {(1, 1)}),
+        (Symmetries(((1,),)), {(1, 1), (1, -1)}),
+        (Symmetries(((0,),)), {(1, 1), (-1, 1)}),
+        (Symmetries(((0, 1),)), {(1, 1), (-1, -1)}),
+        (Symmetries(((0,), (1,))), {(1, 1), (1, -1), (-1, 1), (-1, -1)}),
     ],
 )
 def test_augmentation_keeps_level_level_and_flips_only_as_allowed(symmetries, directions, smooth):

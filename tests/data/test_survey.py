@@ -37,8 +37,10 @@ def test_the_ranges_are_those_of_the_variogram():
     ],
 )
 def test_strides_follow_the_anisotropy_and_depth_the_size(sigma, strides, depth, patch):
-    config = resolve(image(field((500, 500), sigma)).fitted(is_smooth=False))
-    assert (config.strides, config.depth, patch_shape(config)) == (strides, depth, patch)
+    source = image(field((500, 500), sigma))
+    config = resolve(source.fitted(is_smooth=False))
+    assert (config.strides, config.depth) == (strides, depth)
+    assert patch_shape(config, source.survey) == patch
 
 
 def test_only_a_picture_with_large_features_gets_the_advice_to_downscale():

@@ -7,11 +7,8 @@ from scipy import ndimage
 from keras_pcgan.data.channels import channels_image
 from keras_pcgan.data.symmetry import Symmetries, symmetries
 
-ALL = Symmetries(left_right=True, up_down=True, half_turn=True)
-LEFT_RIGHT = Symmetries(left_right=True, up_down=False, half_turn=False)
-UP_DOWN = Symmetries(left_right=False, up_down=True, half_turn=False)
-HALF_TURN = Symmetries(left_right=False, up_down=False, half_turn=True)
-NONE = Symmetries(left_right=False, up_down=False, half_turn=False)
+ALL, NONE = Symmetries(((0,), (1,))), Symmetries()
+LEFT_RIGHT, UP_DOWN, HALF_TURN = (Symmetries((flip,)) for flip in [(1,), (0,), (0, 1)])
 
 ROW, COLUMN = np.mgrid[:250, :250]
 
@@ -84,13 +81,13 @@ def test_known_symmetries_also_when_flipped_or_transposed(name):
     make, expected = CASES[name]
     field = make()
     assert symmetries(field) == symmetries(field[::-1]) == symmetries(-field[:, ::-1]) == expected
-    swapped = Symmetries(expected.up_down, expected.left_right, expected.half_turn)
+    swapped = {LEFT_RIGHT: UP_DOWN, UP_DOWN: LEFT_RIGHT}.get(expected, expected)
     assert symmetries(field.swapaxes(0, 1)) == swapped
 
 
 def test_foresets_between_level_contacts_are_not_mirrored():
     found = symmetries(cross_beds())
-    assert not found.left_right and not found.up_down
+    assert found in (HALF_TURN, NONE)
 
 
 def test_channels_are_symmetric_until_they_are_turned():
@@ -118,4 +115,4 @@ def test_anything_beside_its_mirror_images_is_symmetric(height, width, channels)
     ],
 )
 def test_the_description_names_what_is_done(found, words):
-    assert words in found.describe()
+    assert words in found.describe(rank=2)

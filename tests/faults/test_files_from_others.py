@@ -170,7 +170,7 @@ def test_only_ordinary_compression_is_read(altered):
         (lambda x: x["provenance"].update(colour="red"), "is damaged.*'colour'"),
         (lambda x: x["provenance"].update(image_size=[10**5] * 2), "image_size cannot be"),
         (lambda x: x.update(format_version="1"), "not written by keras-pcgan"),
-        (lambda x: x.update(format_version=4, codec=None), "format version 4.*Upgrade"),
+        (lambda x: x.update(format_version=99, codec=None), "format version 99.*Upgrade"),
     ],
 )
 def test_a_bad_description_is_explained(altered, change, message):

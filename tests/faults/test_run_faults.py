@@ -158,7 +158,7 @@ def change_weights(run, change):
         (lambda run: change_weights(run, h5py.ExternalLink("x.h5", "/")), "stored elsewhere"),
         (lambda run: cut_short(run / "config.json"), "config.json is damaged"),
         (lambda run: (run / "config.json").write_text('{"format_version": 1}'), "lacks 'settings'"),
-        (lambda run: (run / "config.json").write_text('{"format_version": 4}'), "version 4"),
+        (lambda run: (run / "config.json").write_text('{"format_version": 99}'), "version 99"),
         (lambda run: flip_bit(run / "networks.json"), "networks.json is damaged"),
     ],
 )

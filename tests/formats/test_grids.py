@@ -81,12 +81,11 @@ def test_flags_give_the_size_and_the_variable(read):
         ("3 2 1\n1\ncode\n" + BODY, {"variable": "poro"}, "one of: 'code'"),
         ("3 3 1\n1\ncode\n" + BODY, {}, "9 values, but the file holds 6"),
         ("3 2 1\n1\ncode\n", {}, "holds 0"),
-        ("3 2 2\n1\ncode\n" + BODY * 2, {}, "3D one of 3 × 2 × 2"),
         ("900000 900000 1\n1\ncode\n1\n", {}, "16,384"),
         ("3 1 1\n2\na\nb\n" + BODY, {}, "'a', 'b'. Choose one with --variable"),
         ("3 2 1\n1\ncode\n1\nsand\n", {}, "line 5: expected a number, got 'sand'"),
         ("t\n3\nx\ny\nv\n0 0 5\n4 3 6\n-3 4 5\n1 7 6\n", {}, "regular grid"),
-        ("x,y,v\n" + "0,0,5\n1,0,6\n0,1,5\n1,1,6\n" * 2, {}, "3D"),
+        ("x,y,v\n" + "0,0,5\n1,0,6\n0,1,5\n1,1,6\n" * 2, {}, "several rows lie in one cell"),
         ("1,0\n0,1\n", {"size": (4, 1)}, "holds 2 × 2 cells. Leave out --grid"),
         ("1,0\n0,1\n", {"variable": "v"}, "--variable has no effect"),
         (ESRI + "7 5 9 9\n1 4 2 2\n", {}, "3 × 2 cells, but the file holds 8"),
@@ -141,7 +140,7 @@ def test_arrays_keep_their_type_and_lose_axes_of_size_one(tmp_path, dtype, shape
 @pytest.mark.parametrize(
     ("array", "message"),
     [
-        (np.zeros((4, 5, 6)), "3D"),
+        (np.zeros((4, 5, 6, 7)), "an image or a volume"),
         (np.zeros(6), "2D"),
         (np.zeros((2, 2), complex), "real numbers"),
         (np.array([[None, 1]] * 2), "Cannot read"),
@@ -151,13 +150,6 @@ def test_a_bad_array_is_refused(tmp_path, array, message):
     np.save(tmp_path / "a.npy", array)
     with pytest.raises(InputError, match=message):
         read_grid(tmp_path / "a.npy")
-
-
-@pytest.mark.parametrize("dtype", ["u1", "f4"])
-def test_a_stack_of_tiff_pages_is_3d(tmp_path, dtype):
-    tifffile.imwrite(tmp_path / "a.tif", np.zeros((5, 6, 3), dtype), photometric="minisblack")
-    with pytest.raises(InputError, match="3D"):
-        read_grid(tmp_path / "a.tif")
 
 
 def test_a_geotiff_gives_its_cell_size_and_no_data(tmp_path):

@@ -144,7 +144,6 @@ def test_a_header_alone_gives_no_wells(read):
         ("x,y,z,API\n0,0,0.1,0.2\n", POROSITY, "no column of values"),
         ("x,y,v\n0,0,-1\n1,1,-2\n2,2,-3\n3,2,0.1\n", POROSITY, "3 values are negative"),
         ("x,y,v\n0,0,-1\n1,1,-1\n2,2,-1\n3,2,1\n", FACIES, "3 values are negative"),
-        ("x,y,top,base,v\n0,0,0,1,0.1\n0,0,1,2,0.2\n", POROSITY, "intervals"),
         ("x,y,v\n0,5,0,5,1\n", FACIES, "expected 3 fields"),
         ("x,y,v\n0,0,1\n1,1", FACIES, "line 3: expected 3 fields"),
         ("x;y;v\n1,250;2;1\n", FACIES, "thousands"),

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from keras_pcgan.metrics.cross_validation import FOLDS, crop_to_wells, cross_validate, split_wells
+from keras_pcgan.metrics.cross_validation import FOLDS, cross_validate, fullest_part, split_wells
 
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=20)))
@@ -47,6 +47,6 @@ def test_each_well_is_hidden_once_from_the_draw_that_predicts_it():
 def test_a_huge_grid_is_cropped_to_most_of_its_wells():
     observed = np.full((200, 4000, 1), np.nan, np.float32)
     observed[100, 5] = observed[90:100, 3000] = 1
-    part = crop_to_wells(observed)
+    part = observed[fullest_part(~np.isnan(observed[..., 0]))]
     assert part.shape == (75, 1024, 1)
     assert np.nansum(part) == 10

@@ -7,7 +7,7 @@ from keras_pcgan import Model
 from keras_pcgan.codecs import Facies
 from keras_pcgan.networks import DISCRIMINATORS, GENERATORS
 from keras_pcgan.networks.colours import Colours
-from keras_pcgan.networks.receptive_field import receptive_radius
+from keras_pcgan.networks.receptive_field import receptive_radii
 from keras_pcgan.training.histogram import HistogramMatcher
 
 # These colours lie near one line, as a photograph's do.
@@ -58,7 +58,7 @@ def test_unequal_strides_keep_within_their_receptive_field():
     y, z = inputs(drawing, 640, 32)
     other = np.concatenate([-y[:, :32], y[:, 32:]], axis=1)
     changed = np.flatnonzero((drawing.generate(y, z) != drawing.generate(other, z)).any((0, 2, 3)))
-    reach = receptive_radius(drawing.generator, drawing.latent.stride)
+    reach = receptive_radii(drawing.generator, drawing.latent.strides)[0]
     assert reach / 2 < changed.max() - 31 <= reach
 
 

@@ -7,7 +7,7 @@ from keras import layers, ops
 
 from keras_pcgan.networks import GENERATORS
 from keras_pcgan.networks.fast import sharing_y
-from keras_pcgan.networks.receptive_field import receptive_radius
+from keras_pcgan.networks.receptive_field import receptive_radii
 
 STRIDE = 4
 
@@ -70,7 +70,7 @@ def inputs(side, maps=2):
 @given(*[st.lists(st.sampled_from(LOCAL), max_size=2)] * 2)
 def test_a_window_is_right_wherever_its_edge_is_out_of_reach(before, after):
     model = generator(before, after)
-    reach = receptive_radius(model, STRIDE)
+    reach = max(receptive_radii(model, (STRIDE, STRIDE)))
     y, z = inputs(96)
     window = model([y[:, 8:88, 8:88], z[:, 2:22, 2:22]])
     middle = slice(reach, 80 - reach)
@@ -81,12 +81,12 @@ def test_a_window_is_right_wherever_its_edge_is_out_of_reach(before, after):
 
 @pytest.mark.parametrize("step", NOT_LOCAL)
 def test_what_may_see_the_whole_image_has_no_reach(step):
-    assert receptive_radius(generator([step]), STRIDE) is None
+    assert receptive_radii(generator([step]), (STRIDE, STRIDE)) is None
 
 
 @pytest.mark.parametrize("options", [{}, {"smooth": True, "exclusive": True}])
 def test_compact_can_be_tiled(options):
-    assert 100 < receptive_radius(GENERATORS["compact"](3, 0.1, **options), 16) < 200
+    assert 100 < receptive_radii(GENERATORS["compact"](3, 0.1, **options), (16, 16))[0] < 200
 
 
 def test_sharing_y_changes_nothing():

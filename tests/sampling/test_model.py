@@ -125,8 +125,8 @@ def test_files_that_are_not_whole_models_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"Model\(generator\).save"):
         keras_pcgan.load(path)
     with zipfile.ZipFile(path, "a") as archive:
-        archive.writestr("pcgan.json", json.dumps({"format_version": 4}))
-    with pytest.raises(InputError, match="format version 4"):
+        archive.writestr("pcgan.json", json.dumps({"format_version": 99}))
+    with pytest.raises(InputError, match="format version 99"):
         keras_pcgan.load(path)
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(InputError, match="as a whole"):

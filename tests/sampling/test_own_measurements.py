@@ -138,8 +138,8 @@ def test_tiles_are_used_only_if_the_measurement_states_its_radius(monkeypatch):
     observed = coarse_image(tiny.CODECS["colour"], (20, 6))
     whole = model_of(BlockMeans(pixelwise=True), "colour").sample(observed)
     monkeypatch.setattr(tiles, "WINDOW_VALUES", 0)
-    assert len(model_of(BlockMeans(pixelwise=True), "colour").sampler.tiling.spans(80)) == 1
+    assert len(model_of(BlockMeans(pixelwise=True), "colour").sampler.tilings[0].spans(80)) == 1
     monkeypatch.setattr(BlockMeans, "put_back_radius", 3)
     tiled = model_of(BlockMeans(pixelwise=True), "colour")
-    assert len(tiled.sampler.tiling.spans(80)) > 1
+    assert len(tiled.sampler.tilings[0].spans(80)) > 1
     np.testing.assert_allclose(tiled.sample(observed), whole, atol=0.03)

@@ -41,16 +41,16 @@ def test_windows_cover_the_grid_once_and_keep_clear_of_their_cut_edges(
     assert ((stop >= extent) | (last <= stop - halo)).all()
 
 
-@pytest.mark.parametrize("kind", ["two facies", "continuous"])
-def test_tiles_of_compact_give_the_result_of_one_pass(kind, monkeypatch):
+@pytest.mark.parametrize(("kind", "shape"), [("two facies", (913, 930)), ("continuous", (1170, 90))])
+def test_tiles_of_compact_give_the_result_of_one_pass(kind, shape, monkeypatch):
     model = tiny.model(kind)
     rng = np.random.default_rng(0)  # Residual blocks start at zero, which would shorten the reach.
     weights = model.generator.get_weights()
     model.generator.set_weights([w + rng.normal(0, 0.1, w.shape) * ~w.any() for w in weights])
-    observed = tiny.observed(model.codec, (913, 930))
+    observed = tiny.observed(model.codec, shape)
     whole = model.sample(observed)
     in_tiles = tiled(model, monkeypatch)
-    assert len(in_tiles.sampler.tiling.spans(913)) == 2
+    assert len(in_tiles.sampler.tilings[0].spans(shape[0])) == 2
     assert np.mean(np.abs(in_tiles.sample(observed) - whole) > 1e-5) < 1e-5
 
 
@@ -76,5 +76,5 @@ def test_python_the_command_and_the_export_agree_in_tiles(monkeypatch, tmp_path)
 
 
 def test_networks_that_normalise_over_the_image_run_whole():
-    assert len(Model(GENERATORS["unet"](1, 1 / 32)).sampler.tiling.spans(16_384)) == 1
-    assert len(tiny.mri_model().sampler.tiling.spans(16_384)) == 1
+    assert len(Model(GENERATORS["unet"](1, 1 / 32)).sampler.tilings[0].spans(16_384)) == 1
+    assert len(tiny.mri_model().sampler.tilings[0].spans(16_384)) == 1

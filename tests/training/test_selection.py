@@ -41,7 +41,7 @@ def test_few_candidates_are_kept_even_if_no_epoch_beats_another():
 @pytest.mark.parametrize(
     ("objective", "quality", "names", "rows", "chosen"),
     [
-        ("calibrated", None, ["proper_score"], [[0.3], [0.1], [0.101], [0.102]], 3),
+        ("calibrated", None, ["proper_score"], [[0.3], [0.1], [0.103], [0.105]], 3),
         ("rcgan", "cfid", SPREAD, [(1, 0.3, 1), (1, -0.2, 5), (1, 0.0, 6)], 2),
         ("rcgan", "cfid", SPREAD, [(1, 0.9, 1), (1, -0.4, 5), (1, 0.5, 2)], 2),
         ("rcgan", None, SPREAD[:2], [(1, 0.2), (1, -0.1), (0.99, 0.15)], 2),

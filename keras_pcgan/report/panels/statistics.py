@@ -1,11 +1,13 @@
 """The panels that compare the realisations' statistics with those of the training data."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from keras_pcgan.gaps import present_cells
+from keras_pcgan.grid import listed
 from keras_pcgan.metrics.lags import choose_lags, connectivity, label_bodies, variogram
 from keras_pcgan.metrics.maps import format_code
 from keras_pcgan.metrics.windows import common_shape, fullest_windows, spread_windows
@@ -15,19 +17,21 @@ from keras_pcgan.report.charts import (
     HALF,
     QUARTER,
     REAL,
+    WELLS,
     WIDE,
     chart_picture,
     new_chart,
     plot_curves,
 )
 from keras_pcgan.report.page import Gallery, Key, Panel, Picture, counted
+from keras_pcgan.report.panels.layering import layering_panel
 from keras_pcgan.report.sample_set import SampleSet
 
-LARGEST_SIDE = 320
+# The keys are ranks.
+LARGEST_SIDES = {2: 320, 3: 64}
 CELLS = 2_500_000
 MOST_WINDOWS = 200
 MOST_FACIES = 12
-WELLS = "#2e8b57"
 CONNECTIVITY = (
     "Connectivity is the probability that two cells a given distance apart lie in the same "
     "connected body of a facies."
@@ -49,13 +53,14 @@ def statistics_panels(sample_set: SampleSet) -> list[Panel]:
     """Returns panels of proportions or a histogram, variograms and, for facies, connectivity."""
     # Both sides get windows of one size, because connectivity depends on the size of the window.
     samples, training = sample_set.samples, sample_set.training
-    shape = common_shape(LARGEST_SIDE, samples, samples if training is None else training)
-    count = min(MOST_WINDOWS, CELLS // (shape[0] * shape[1]))
+    side = LARGEST_SIDES[len(sample_set.grid.shape)]
+    shape = common_shape(side, samples, samples if training is None else training)
+    count = min(MOST_WINDOWS, CELLS // math.prod(shape))
     real = None if training is None else fullest_windows(training, shape, count)
-    shape = shape if real is None else real.shape[1:3]
+    shape = shape if real is None else real.shape[1:-1]
     fields = Pair(spread_windows(samples, shape, count), real).apply(np.mean, -1)
 
-    codes = sample_set.codes or ()
+    codes, commonest = sample_set.codes or (), []
     left_out = [f"Only the {MOST_FACIES} commonest facies are drawn."] * (len(codes) > MOST_FACIES)
 
     def curves_panel(title: str, text: str, charts: list[Picture], columns: int) -> Panel:
@@ -73,10 +78,16 @@ def statistics_panels(sample_set: SampleSet) -> list[Panel]:
         "A variogram shows how much two cells differ, by their distance. It levels off at about "
         "the size of the bodies. If it rises too fast, they are too small or too rough."
     )
-    panels = [first, curves_panel("Variograms", text, variograms, 2 if len(variograms) <= 2 else 4)]
+    across = 3 if sample_set.grid.is_volume else 4
+    panels = [
+        first,
+        curves_panel("Variograms", text, variograms, 2 if len(variograms) <= 2 else across),
+    ]
+    if sample_set.grid.is_volume:
+        panels.insert(1, layering_panel(sample_set, *fields, commonest))
     if codes:
         text = f"{CONNECTIVITY} Curves that fall too fast mean broken bodies."
-        panels.append(curves_panel("Connectivity", text, connections, 4))
+        panels.append(curves_panel("Connectivity", text, connections, across))
     return panels
 
 
@@ -118,7 +129,7 @@ def _proportions_panel(
         series.append((Key(sample_set.training_name.capitalize(), REAL), whole, shares.real))
     if sample_set.well_count:
         wells = proportions(sample_set.observed[sample_set.known][None])
-        series.append((Key("Wells", WELLS), wells[0], wells))
+        series.append((Key(f"{sample_set.well_name.capitalize()}s", WELLS), wells[0], wells))
 
     axes = new_chart("Facies", "Proportion", WIDE)
     width = min(0.8, 0.15 * len(codes)) / len(series)
@@ -177,10 +188,11 @@ def _lag_charts(
     """Returns a chart for each axis. Those for a named facies are small, as there are many."""
     label = "Semivariance" if measure is variogram else "Probability"
     name, size = (f"Facies {facies} along", QUARTER) if facies else ("Along", HALF)
-    (dx, dy), (across, up) = sample_set.grid.spacing, sample_set.grid.axis_labels
-    unit = "cells" if dx == dy == 1 else "map units"
-    charts = []
-    for axis, direction, step in (2, across, dx), (1, up, dy):
+    grid, charts = sample_set.grid, []
+    unit = "map units" if grid.stated_spacing else "cells"
+    for axis, direction, step in zip(
+        range(len(grid.shape), 0, -1), grid.axis_labels, grid.spacing, strict=True
+    ):
         lags = choose_lags(fields.generated.shape[axis])
         if len(lags) > 1:
             curves = fields.apply(measure, axis, lags)
@@ -202,15 +214,16 @@ def _legend(sample_set: SampleSet, fields: Pair) -> list[Key]:
 
 
 def _provenance(sample_set: SampleSet, fields: Pair) -> str:
-    count, height, width = fields.generated.shape
+    count, *sides = fields.generated.shape
+    size = listed(sides[::-1], " × ")
     text = (
-        f"These statistics, and the curves below, come from windows of {width} × {height} cells: "
+        f"These statistics, and the curves below, come from windows of {size} cells: "
         f"{count} from the {counted(len(sample_set.samples), 'realisation')}"
     )
     if fields.real is None or sample_set.training is None:
         return f"{text}."
     text += f", and {len(fields.real)} from the {sample_set.training_name}, whose own "
     text += f"{'proportions count' if sample_set.categorical else 'histogram counts'} every cell."
-    if not sample_set.is_collection and sample_set.training.size < 9 * height * width:
+    if not sample_set.is_collection and sample_set.training.size < 9 * math.prod(sides):
         text += " Few different windows fit in the image, so its 90% range is too narrow."
     return text

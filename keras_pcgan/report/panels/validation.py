@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from keras_pcgan.gaps import present_cells
-from keras_pcgan.metrics.cross_validation import FOLDS, CrossValidation, crop_to_wells
+from keras_pcgan.grid import listed
+from keras_pcgan.metrics.cross_validation import CrossValidation, fullest_part
 from keras_pcgan.metrics.ensemble import ideal_reliability, interval_coverage, reliability
 from keras_pcgan.metrics.maps import format_code
 from keras_pcgan.metrics.suitability import FEWEST_WELLS, assess
@@ -17,43 +17,48 @@ def validation_panel(sample_set: SampleSet) -> Panel:
     well, codes = sample_set.well_name, sample_set.codes
     title = f"Tests at the {well}s"
     wording = Wording(well, sample_set.training_name, sample_set.grid.spacing)
-    observed = crop_to_wells(sample_set.observed) if sample_set.well_count else sample_set.observed
-    count = int(np.count_nonzero(present_cells(observed)))
+    part = fullest_part(sample_set.known)
+    observed, holes = sample_set.observed[part], sample_set.boreholes
+    holes = None if holes is None else holes[part]
+    cells, count = np.count_nonzero(sample_set.known[part]), sample_set.wells_in(part)
     text = f"These tests show whether the {sample_set.training_name} suits your data."
     small_print = []
-    if count < sample_set.well_count:
+    if cells < np.count_nonzero(sample_set.known):
         small_print.append(
-            f"The grid is large, so the tests use its {observed.shape[1]:,} × "
-            f"{observed.shape[0]:,} cells with the most {well}s: {count:,} of "
-            f"{sample_set.well_count:,}."
+            f"The grid is large, so the tests use its {listed(observed.shape[-2::-1], ' × ')} "
+            f"cells with the most {well}s: {count:,} of {sample_set.well_count:,}."
         )
-    if count < FEWEST_WELLS:
+    if cells < FEWEST_WELLS or count < 2:
         return Panel(title, text, wording.too_few(count), small_print=small_print)
 
     most_draws = int(np.clip(len(sample_set.samples), 40, 160))
-    assessment = assess(observed, sample_set.draw, codes, sample_set.training, most_draws)
+    assessment = assess(observed, sample_set.draw, codes, sample_set.training, most_draws, holes)
     result = assessment.cross_validation
     calibration = _coverage_chart(result) if codes is None else _reliability_chart(result, codes)
+    scored = len(result.truth if holes is None else np.unique(result.block))
     score = "CRPS" if codes is None else "Brier score"
+    flat_table = (
+        f"The table gives less weight to {well}s that stand close together. Angles are "
+        "anticlockwise from the horizontal axis of the maps."
+    )
     return Panel(
         title,
         f"{text} The {well}s are compared with {assessment.unconditional_count} realisations "
         "drawn without them and read in the same cells. For cross-validation they were split "
-        f"into {FOLDS} groups, and each was predicted from the others with {len(result.members)} "
-        "more.",
+        f"into {result.folds.count} groups, and each was predicted from the others with "
+        f"{len(result.members)} more.",
         verdict=wording.verdict(assessment),
         tables=[wording.table(assessment)],
         legend=[Key("Your data", GENERATED, "line"), Key("A calibrated model", REAL, "dashes")],
         galleries=[Gallery([calibration, _score_chart(result, score)], 2)],
         facts={
-            f"{well.capitalize()}s scored": f"{len(result.truth):,} of {sample_set.well_count:,}",
+            f"{well.capitalize()}s scored": f"{scored:,} of {sample_set.well_count:,}",
             "Spread (1 is calibrated, less is over-confident)": f"{result.spread:.2f}",
             f"{score} of the model": f"{result.model.score.mean():.3g}",
             f"{score} of the baseline": f"{result.baseline.score.mean():.3g}",
         },
         small_print=[
-            f"The table gives less weight to {well}s that stand close together. Angles are "
-            "anticlockwise from the horizontal axis of the maps.",
+            *[flat_table] * (not sample_set.grid.is_volume),
             _spacing(result, well),
             *small_print,
         ],
@@ -66,6 +71,8 @@ def _spacing(result: CrossValidation, well: str) -> str:
         f"Median distance to the nearest {well}, in cells: {folds.hidden_gap:.1f} from a hidden "
         f"one, and {folds.grid_gap:.1f} from an unknown cell."
     )
+    if folds.block_side is None:
+        return f"Each borehole was hidden whole. {text}"
     if folds.block_side == 1:
         return text
     return (

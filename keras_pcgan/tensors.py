@@ -1,0 +1,36 @@
+"""Small operations on batches of images [B, H, W, C] and of volumes [B, D, H, W, C]."""
+
+from collections.abc import Mapping
+
+from keras import ops
+
+from keras_pcgan.backend import Tensor
+
+# These are the axes of rows and of columns, in an image and in each layer of a volume.
+PLANE_AXES = (-3, -2)
+
+
+def grid_axes(batch: Tensor) -> tuple[int, ...]:
+    """The axes along which a batch's cells lie. Counted from the end, they suit a stack too."""
+    return tuple(range(1 - batch.ndim, -1))
+
+
+def image_axes(batch: Tensor) -> tuple[int, ...]:
+    return (*grid_axes(batch), -1)
+
+
+def trimmed(x: Tensor, cuts: Mapping[int, tuple[int, int]]) -> Tensor:
+    """Drops some cells from the start and from the end of each axis in `cuts`."""
+    # Indexing would do the same, but TensorFlow differentiates it ten times more slowly.
+    starts, sizes = [0] * x.ndim, list(ops.shape(x))
+    for axis, (first, last) in cuts.items():
+        starts[axis], sizes[axis] = first, sizes[axis] - (first + last)
+    return ops.slice(x, starts, sizes)
+
+
+def padded(x: Tensor, margins: Mapping[int, tuple[Tensor, Tensor]]) -> Tensor:
+    """Adds some zeros at the start and at the end of each axis in `margins`."""
+    widths = [[0, 0]] * x.ndim
+    for axis, margin in margins.items():
+        widths[axis] = list(margin)
+    return ops.pad(x, widths)
