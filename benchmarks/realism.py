@@ -1,6 +1,7 @@
 """Compares a run's realisations with its training image, and draws them side by side."""
 
 import argparse
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,8 +13,10 @@ import keras_pcgan
 from keras_pcgan.config import Request
 from keras_pcgan.evaluation.baseline import interpolated
 from keras_pcgan.evaluation.held_out import RunRecord, open_held_out
+from keras_pcgan.grid import Grid
 from keras_pcgan.metrics.lags import connectivity, label_bodies, variogram
 from keras_pcgan.metrics.windows import spread_windows
+from keras_pcgan.report.block import block_picture
 from keras_pcgan.report.colours import Palette, scaled
 from keras_pcgan.sampling.reference import kept_examples
 
@@ -21,6 +24,7 @@ COUNT, SHOWN_SIDE = 64, 512
 LAGS = np.array([1, 2, 4, 8, 16, 32])
 SPECK_CELLS = 4
 WINDOW, WINDOW_LAGS = 128, np.array([4, 8, 16, 32, 64])
+VOLUME_COUNT, SHOWN_VOLUME = 16, np.s_[:32, :128, :128]
 HOLE, PICTURE_CASES, AVERAGED = 48, 8, 32
 
 
@@ -59,6 +63,34 @@ def field_lines(model: keras_pcgan.Model, image: np.ndarray, samples: np.ndarray
     yield f"Roughness at wells over elsewhere, in realisations and the image: {listed(ratios, 2)}"
 
 
+def volume_lines(codes: tuple[float, ...] | None, *stacks: np.ndarray) -> Iterator[str]:
+    """The `stacks` are windows of the training volume, and realisations of their size."""
+    for name, stack in zip(("Volume", "Realisations"), (x[..., 0] for x in stacks), strict=True):
+        if not codes:
+            yield f"{name}: percentiles {listed(np.percentile(stack, (1, 10, 50, 90, 99)))}"
+            yield f"  semivariance along z, y and x at lags 1, 4 and 8: {listed(_gammas(stack), 5)}"
+            continue
+        yield f"{name}: shares {listed([np.mean(stack == code) for code in codes])}"
+        inside = stack == codes[1]
+        bodies = label_bodies(inside)
+        crosses = np.isin(bodies, np.intersect1d(bodies[:, :, 0], bodies[:, :, -1]))[inside]
+        yield f"  share of the second facies in bodies that cross along y: {crosses.mean():.2f}"
+        tops, bases = inside[:, 1:] & ~inside[:, :-1], inside[:, :-1] & ~inside[:, 1:]
+        level = [np.sum(x[..., 1:] & x[..., :-1]) / x.sum() for x in (tops, bases)]
+        yield f"  share of its tops and of its bases that run level along x: {listed(level, 2)}"
+
+
+def _gammas(stack: np.ndarray) -> np.ndarray:
+    return np.array([variogram(stack, axis, np.array([1, 4, 8])).mean(0) for axis in (1, 2, 3)])
+
+
+def painted(values: np.ndarray, palette: Palette) -> np.ndarray:
+    if values.ndim == 3:
+        return palette.paint(values)
+    block = block_picture(values[None], 0, Grid.of(values), palette, "")
+    return np.asarray(Image.open(io.BytesIO(block.content)).convert("RGB"))
+
+
 def picture_lines(model: keras_pcgan.Model) -> Iterator[str]:
     """The PSNR at the unknown pixels of held-out patches."""
     run = RunRecord.read(model.file, model.provenance)
@@ -79,27 +111,32 @@ def picture_lines(model: keras_pcgan.Model) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.realism", description=__doc__)
-    parser.add_argument("run", type=Path, help="a run on one image without gaps")
+    parser.add_argument("run", type=Path, help="a run on one image or volume without gaps")
     parser.add_argument("picture", type=Path, help="gets the image and a realisation, as a PNG")
     options = parser.parse_args()
 
     model = keras_pcgan.load(options.run)
     image, domain = np.float32(kept_examples(model)[0]), model.codec.domain
-    shown = image[:SHOWN_SIDE, :SHOWN_SIDE] if domain.is_picture else image
-    samples = model.sample(np.full(shown.shape, np.nan), 1 if domain.is_picture else COUNT)
-    palette = Palette(domain.codes)
-    if domain.is_picture:
+    shown, count = (image[:SHOWN_SIDE, :SHOWN_SIDE], 1) if domain.is_picture else (image, COUNT)
+    if image.ndim == 4:
+        shown, count = image[SHOWN_VOLUME], VOLUME_COUNT
+    samples = model.sample(np.full(shown.shape, np.nan), count)
+    if image.ndim == 4:
+        windows = spread_windows(image[None], shown.shape[:3], VOLUME_COUNT)
+        lines = volume_lines(domain.codes, windows, samples)
+    elif domain.is_picture:
         lines = picture_lines(model)
     elif domain.codes:
         lines = facies_lines(domain.codes, image, samples)
     else:
         lines = field_lines(model, image, samples)
-        palette = scaled("viridis", domain.low, domain.high)
     print(*lines, sep="\n")
-    gutter = np.full((len(shown), 6, 3), 255, np.uint8)
-    Image.fromarray(np.hstack([palette.paint(shown), gutter, palette.paint(samples[0])])).save(
-        options.picture
-    )
+    palette = Palette(domain.codes)
+    if not (domain.codes or domain.is_picture):
+        palette = scaled("viridis", domain.low, domain.high)
+    real, drawn = (painted(each, palette) for each in (shown, samples[0]))
+    gutter = np.full((len(real), 6, 3), 255, np.uint8)
+    Image.fromarray(np.hstack([real, gutter, drawn])).save(options.picture)
 
 
 if __name__ == "__main__":

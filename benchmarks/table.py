@@ -15,6 +15,9 @@ class Options:
     snesim_python: str
     training_image: Path | None
     minutes: float
+    volume_run: Path | None
+    score_volume: Path | None
+    volumes: tuple[Path, ...]
 
 
 @dataclass(frozen=True)

@@ -85,12 +85,12 @@ _COMPACT: Settings = {
 THIN_FACIES_WEIGHTS = {"known_contrast": 2.0}
 TEXTURE_WEIGHTS = {
     "proper_score": 6.0,
-    "variogram": 4.0,
+    "variogram": 8.0,
     "known_contrast": 4.0,
     "gradient_penalty": 0.003,
 }
 # Colour pictures get these as well.
-COLOUR_WEIGHTS = {"chroma": 2.0}
+COLOUR_WEIGHTS = {"chroma": 6.0}
 # The usual strides of `compact` are too coarse for small pictures, so those get these settings.
 SMALL_PICTURES: Settings = {"strides": (2, 2), "depth": 2, "batch_size": 32}
 _RCGAN: Settings = {

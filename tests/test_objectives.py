@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from keras_pcgan.errors import InputError
 from keras_pcgan.objectives import regularisers
 from keras_pcgan.objectives.adversarial import NON_SATURATING, RELATIVISTIC
 
@@ -84,3 +85,14 @@ def test_a_solid_known_area_does_not_pass_for_dense_wells():
     wells[:, ::10, ::10] = 1
     rewards = [-float(regularisers.dense_agreement(samples, y, each)[0]) for each in (half, wells)]
     assert rewards == pytest.approx([0, 0.25], abs=0.01)
+
+
+def test_chroma_counts_false_colour_and_ignores_brightness():
+    rng = np.random.default_rng(0)
+    x, light = np.float32(rng.uniform(-0.3, 0.3, (1, 8, 8, 3))), rng.uniform(-1, 1, (2, 1, 8, 8, 1))
+    term = partial(regularisers.chroma_crps, x=x, y=0 * x)
+    assert float(term(np.float32(x + light))[0]) == pytest.approx(0, abs=1e-6)
+    # Blue alone changes one of the two hues, by four times as much.
+    assert float(term(np.float32([x + (0, 0, 0.1)] * 2))[0]) == pytest.approx(0.2, rel=1e-4)
+    with pytest.raises(InputError, match="only colour pictures"):
+        regularisers.chroma_crps(np.stack([x[..., :1]] * 2), x[..., :1], 0 * x[..., :1])

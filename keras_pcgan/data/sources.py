@@ -32,9 +32,7 @@ _SMALL_CELLS = 700**2
 _EXAMPLE_PIXELS = 2**20
 # By default, a run takes at most one step for this many cells of its image, since a longer run only
 # learns the image by heart. It may always take `_FEWEST_STEPS`.
-_CELLS_PER_STEP, _FEWEST_STEPS = 40, 1500
-# Fine detail is slower to learn, by heart too, so it gets this many times the steps.
-_STEPS_FOR_DETAIL = 2
+_CELLS_PER_STEP, _FEWEST_STEPS = 16, 3000
 # A volume gets this many times the minutes of an image.
 _TIME_FOR_VOLUMES = 2
 
@@ -72,13 +70,11 @@ class TrainingImage(Field):
         """The data as a stack [1, H, W, C]."""
         return self.values[None]
 
-    def budget(self, config: Config, has_detail: bool = False) -> Budget:
-        """The default budget of a run on this image, which is longer if it learns fine detail."""
+    def budget(self, config: Config) -> Budget:
+        """The default budget of a run on this image."""
         if config.usual_epochs:
             return Budget(epochs=config.usual_epochs[1])
         steps = max(_FEWEST_STEPS, self.cells // _CELLS_PER_STEP)
-        if has_detail:
-            steps *= _STEPS_FOR_DETAIL
         minutes = config.usual_minutes * (_TIME_FOR_VOLUMES if self.present.ndim == 3 else 1)
         return Budget(minutes=minutes, max_steps=steps)
 
@@ -183,7 +179,7 @@ class Collection:
     def _shown(self, indices: np.ndarray) -> np.ndarray:
         return self.stores["train"].take(indices)
 
-    def budget(self, config: Config, has_detail: bool = False) -> Budget:
+    def budget(self, config: Config) -> Budget:
         epochs = config.usual_epochs
         return Budget(epochs=epochs[0]) if epochs else Budget(minutes=config.usual_minutes)
 

@@ -47,7 +47,8 @@ def read_las(path: Path) -> PointTable:
         places = [log.names.index(name) if name in log.names else None for name in units]
         rows += [["" if place is None else row[place] for place in places] for row in log.rows]
     lines = [line for log in logs for line in log.line_numbers]
-    return PointTable(path, tuple(units), rows, lines, 0, np.arange(len(rows)), (*units.values(),))
+    notes = tuple(note for log in logs for note in log.notes)
+    return PointTable(path, (*units,), rows, lines, notes, np.arange(len(rows)), (*units.values(),))
 
 
 def _read(path: Path) -> PointTable:
@@ -76,9 +77,15 @@ def _read(path: Path) -> PointTable:
             columns[role] = _texts([item.value]) * len(index.data), item.unit
     fields, units = zip(*columns.values(), strict=True)
     rows = list(map(list, zip(*fields, strict=True)))
+    # A log often runs past its survey, and then its curves of position are null there.
+    places = [x.data for x in curves if role_of(x.mnemonic) in ("x", "y", "z", "tvdss")]
+    gaps = [np.isnan(x) for x in places if x.dtype.kind == "f" and not np.isnan(x).all()]
+    kept = np.flatnonzero(~np.any([np.zeros(len(rows), bool), *gaps], axis=0)).tolist()
+    lost = len(rows) - len(kept)
+    notes = (f"Skipped {lost:,} sample(s) of {path.name} without a position.",) if lost else ()
     first = re.split(r"(?im)^\s*~A", text)[0].count("\n") + 2
-    lines = list(range(first, first + len(rows)))
-    return PointTable(path, tuple(columns), rows, lines, 0, np.arange(len(rows)), units)
+    rows, lines = [rows[row] for row in kept], [first + row for row in kept]
+    return PointTable(path, tuple(columns), rows, lines, notes, np.arange(len(rows)), units)
 
 
 def _is_number(value: Any) -> bool:

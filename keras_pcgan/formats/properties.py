@@ -47,7 +47,9 @@ def read_properties(
     table = table.only(np.concatenate(rows))
     properties: dict[str, np.ndarray] = {}
     for index, name in enumerate(table.names):
-        if index in keys or role_of(name) == "label":
+        # A field such as "850 mD" is no remark, and is refused below.
+        is_remark = not any(re.match(r"[-+.,]*\d", field) for field in table.fields(index))
+        if index in keys or role_of(name) == "label" or is_remark:
             continue
         # The name goes into other programs' files, where anything else could be read as a command.
         word = re.sub(r"[^a-z0-9]+", "_", without_unit(name)).strip("_")

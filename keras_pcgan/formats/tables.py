@@ -55,7 +55,7 @@ class PointTable:
         names: the names of the columns. Without a header, they are "1", "2" and so on.
         rows: the fields of every row.
         line_numbers: the line of the file that each row came from.
-        commented_out: the number of skipped lines that start with "#" and hold numbers.
+        notes: sentences that tell the user which lines of the file were left out.
         selected: the indices of the rows in use. The methods see only these rows.
         units: the unit of each column, if the file gives them apart from the names.
     """
@@ -64,7 +64,7 @@ class PointTable:
     names: tuple[str, ...]
     rows: list[list[str]]
     line_numbers: list[int]
-    commented_out: int
+    notes: tuple[str, ...]
     selected: np.ndarray
     units: tuple[str, ...] = ()
 
@@ -185,8 +185,10 @@ def _read_rows(path: Path, lines: list[str], header: _Header) -> PointTable:
             )
         rows.append([field.strip() for field in fields] + [""] * (len(names) - len(fields)))
         line_numbers.append(number)
+    skipped = f"Skipped {commented_out} line(s) with numbers, since they start with '#'."
+    notes = (skipped,) if commented_out else ()
     return PointTable(
-        path, names, rows, line_numbers, commented_out, np.arange(len(rows)), (*units,)
+        path, names, rows, line_numbers, notes, np.arange(len(rows)), (*units,)
     )
 
 

@@ -81,14 +81,13 @@ def read_wells(path: Path, grid: Grid, domain: Domain, /, **options: Any) -> Wel
     observed.reshape(-1, domain.channels)[cells] = merged
     place, value = (list_names(table.names[i] for i in used) for used in (columns, value_columns))
     holding = "hold a well" if labels is None else f"lie on {len(np.unique(numbers))} borehole(s)"
-    comments = f"Skipped {table.commented_out} line(s) with numbers, since they start with '#'."
     all_notes = (
         f"Read {len(table.rows)} row(s) from {path.name}, with the position in the columns {place} "
         f"and the value in {value}: {len(cells)} cell(s) {holding}.",
         *positions.notes,
         *found.unused_notes(columns, positions.grid),
         *skipped,
-        *[comments] * bool(table.commented_out),
+        *table.notes,
         *notes,
         *doubtful_value_notes(values[rows], domain, "row"),
     )

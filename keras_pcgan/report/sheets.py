@@ -76,7 +76,7 @@ def draw_sheet(
         axes = add_axes(LEFT + column * (width + GAP), top - height, width, height)
         axes.set_title(title)
         _draw_grid(axes, palette.paint(thinned(image)), grid, wells, width * height)
-        axes.locator_params(axis="x", nbins=max(1, int(width / 0.7)))
+        axes.locator_params(axis="x", nbins=max(1, int(width / 0.9)))
         axes.locator_params(axis="y", nbins=max(2, int(height / 0.6)))
         if column > 0:
             axes.set_yticks([])

@@ -76,7 +76,7 @@ class Experiment:
         ]
 
     def usual_budget(self) -> Budget:
-        return self.source.budget(self.config, has_detail(self.config, self.model.codec))
+        return self.source.budget(self.config)
 
     def networks(self) -> dict[str, Any]:
         """What a run stores so that `build` can make the same networks and codec again."""

@@ -92,6 +92,14 @@ def test_each_form_of_log_gives_the_same_cells(name, tmp_path):
     assert cells_of(read(tmp_path, text, **options)) == {(0, 2, 3): 1, (1, 2, 3): 0, (2, 2, 3): 2}
 
 
+def test_las_samples_beyond_their_curves_of_position_are_skipped_and_counted(tmp_path):
+    curves = LAS.split("~A")[0] + "x_loc.m :\ny_loc.m :\nz_loc.m :\n~A\n"
+    samples = "11 1 135 205 49\n13 0 125 205 47\n15 2 -999.25 -999.25 -999.25\n"
+    wells = read(tmp_path, curves + samples)
+    assert cells_of(wells) == {(0, 2, 3): 1, (1, 2, 2): 0}
+    assert "Skipped 1 sample(s) of logs.las without a position." in wells.notes
+
+
 def test_a_folder_of_las_files_is_one_table(tmp_path):
     (tmp_path / "a.LAS").write_text(LAS)
     (tmp_path / "b.las").write_text(LAS.replace("WELL. A", "WELL. B").replace("135", "105"))

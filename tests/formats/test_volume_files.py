@@ -130,7 +130,9 @@ def test_flat_formats_refuse_a_volume(name):
 
 def test_facies_get_their_properties(tmp_path):
     table = tmp_path / "k.csv"
-    table.write_text("Conductivities\n\nFacies;K (m/s);Porosity\nSand;1,5e-4;0,3\nclay;2e-9;0,45\n")
+    table.write_text(
+        "Conductivities\n\nFacies;K (m/s);Porosity;Source\nSand;1,5e-4;0,3;pit 2\nclay;2e-9;0,45;\n"
+    )
     properties = read_properties(table, (0, 7), {"sand": 7, "clay": 0})
     facies = 7 * (VOLUME % 3 == 0)
     path = write_grid(tmp_path / "a", facies, "gslib", GRID, Domain(0, 7, 1, (0, 7)), properties)

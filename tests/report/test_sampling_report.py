@@ -15,6 +15,7 @@ from keras_pcgan.grid import Grid
 from keras_pcgan.metrics.maps import summary_maps
 from keras_pcgan.report.colours import FACIES_COLOURS
 from keras_pcgan.report.panels.statistics import statistics_panels
+from keras_pcgan.report.panels.volumes import View
 from keras_pcgan.report.sampling import SampleSet, draw_realisations, write_report
 
 MARKUP = '<b>x</b> "$\\frac{$" {{ 1 }} é'
@@ -141,7 +142,8 @@ def test_row_zero_is_drawn_in_the_north_with_its_well():
     sample_set = make_set("facies", (0, 1, 2), count=1, wells=0)
     sample_set.samples[:] = 0
     sample_set.samples[0, :4, :4] = sample_set.observed[1, 1] = 2
-    sheet = np.asarray(Image.open(io.BytesIO(draw_realisations(sample_set))))[:-50]
+    [picture] = draw_realisations(View(sample_set)).pictures
+    sheet = np.asarray(Image.open(io.BytesIO(picture.content)))[:-50]
     background, corner = (
         np.argwhere((sheet == np.rint(255 * np.array(to_rgb(FACIES_COLOURS[i])))).all(axis=-1))
         for i in (0, 2)

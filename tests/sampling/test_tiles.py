@@ -41,7 +41,9 @@ def test_windows_cover_the_grid_once_and_keep_clear_of_their_cut_edges(
     assert ((stop >= extent) | (last <= stop - halo)).all()
 
 
-@pytest.mark.parametrize(("kind", "shape"), [("two facies", (913, 930)), ("continuous", (1170, 90))])
+@pytest.mark.parametrize(
+    ("kind", "shape"), [("two facies", (913, 930)), ("continuous", (1170, 90))]
+)
 def test_tiles_of_compact_give_the_result_of_one_pass(kind, shape, monkeypatch):
     model = tiny.model(kind)
     rng = np.random.default_rng(0)  # Residual blocks start at zero, which would shorten the reach.

@@ -38,7 +38,7 @@ def layering_panel(
     curves = [_vertical_chart(sample_set, volumes, code) for code in (*codes,) or (None,)]
     beds = [_thickness_chart(sample_set, generated, real, code) for code in codes]
     galleries = [
-        Gallery(curves, 4, "Vertical proportion curves" if codes else "Mean of each layer")
+        Gallery(curves, 3, "Vertical proportion curves" if codes else "Mean of each layer")
     ]
     return Panel(
         "Layering",
@@ -47,7 +47,7 @@ def layering_panel(
         + " Bed thicknesses should match the training volume's."
         * bool(codes),
         legend=legend,
-        galleries=galleries + [Gallery(beds, 4, "Bed thicknesses")] * bool(beds),
+        galleries=galleries + [Gallery(beds, 3, "Bed thicknesses")] * bool(beds),
     )
 
 
