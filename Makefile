@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 # TensorFlow 2.15 has wheels for Python 3.9 to 3.11.
-INTEROP_PYTHON ?= $(shell command -v python3.11 || echo $(PYTHON))
+INTEROP_PYTHON ?= python3.11
 BIN := .venv/bin
 
 .PHONY: install bench demo test test-interop test-pretrained test-wheel

@@ -104,7 +104,7 @@ def picture_lines(model: keras_pcgan.Model) -> Iterator[str]:
     for name, known in masks.items():
         observed = np.where(known[..., None], truths, np.nan)
         means = [model.sample(each, average=AVERAGED)[0] for each in observed]
-        guesses = means, list(map(interpolated, truths, known))
+        guesses = means, list(map(interpolated, truths, known, strict=True))
         errors = np.array([np.mean(np.square(x - truths)[~known]) for x in guesses])
         yield f"{name}: dB of the mean and of griddata {listed(10 * np.log10(255**2 / errors), 2)}"
 

@@ -218,7 +218,7 @@ class Config:
             if name in stored and stored[name] != value
         ]
 
-    def preferring(self, defaults: dict[str, Any], chosen: Collection[str]) -> "Config":
+    def preferring(self, defaults: dict[str, Any], chosen: Collection[str]) -> Config:
         """Returns these settings, with the value in `defaults` for each that was never `chosen`.
 
         This fits a preset to the data, and lets a run resume after a release has changed its

@@ -4,9 +4,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
-from typing import TypeVar
-
-Row = TypeVar("Row")
 
 
 class InputError(ValueError):
@@ -37,7 +34,7 @@ def reading_fields(source: object) -> Iterator[None]:
         raise InputError(f"{source} is damaged: {cause}. Restore it from a copy.") from error
 
 
-def look_up(table: Mapping[str, Row], name: str, what: str) -> Row:
+def look_up[Row](table: Mapping[str, Row], name: str, what: str) -> Row:
     """Returns `table[name]`, or raises an error that lists the valid names."""
     if name not in table:
         raise InputError(f"Unknown {what} {name!r}. Choose one of: {', '.join(table) or 'none'}.")

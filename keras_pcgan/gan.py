@@ -381,7 +381,7 @@ class PCGAN(keras.Model):
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "PCGAN":
+    def from_config(cls, config: dict[str, Any]) -> PCGAN:
         config = keras.saving.deserialize_keras_object(config)
         measurement = rebuild(MEASUREMENTS, config.pop("measurement"), "measurement")
         return cls(measurement=measurement, **config)

@@ -55,17 +55,17 @@ class Grid:
             raise InputError(f"--cell_size: expected {rank} positive numbers, got {self.spacing}.")
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Grid":
+    def of(cls, values: np.ndarray) -> Grid:
         """Returns a grid with the default origin and spacing for an array [..., channels]."""
         return cls(values.shape[-2::-1])
 
-    def flattened(self) -> "Grid":
+    def flattened(self) -> Grid:
         """Returns a volume that is one cell thick as a map or a section, and others unchanged."""
         if len(self.shape) == 2 or 1 not in self.shape:
             return self
         return self.sliced(self.array_shape.index(1), 0)
 
-    def sliced(self, axis: int, index: int) -> "Grid":
+    def sliced(self, axis: int, index: int) -> Grid:
         """Returns the map or the section at one `index` along an `axis` of a volume's array."""
         flat = 2 - axis
         shape, origin, spacing = (
@@ -76,7 +76,7 @@ class Grid:
         slab = self.origin[flat] + cells_before * self.spacing[flat], self.spacing[flat]
         return Grid(shape, origin, spacing, self.crs, "xyz".replace("xyz"[flat], ""), slab)
 
-    def as_volume(self) -> "Grid":
+    def as_volume(self) -> Grid:
         """Returns a map or a section as a volume that is one cell thick."""
         along = zip(self.shape, self.origin, self.spacing, strict=True)
         axes = dict(zip(self.axes, along, strict=True))
@@ -173,7 +173,7 @@ class Grid:
         """Returns the coordinates [N, rank] of the centres of the cells at array `indices`."""
         return self.origin + (self._flipped(indices[..., ::-1]) + 0.5) * self.spacing
 
-    def cropped(self, box: tuple[slice, ...]) -> "Grid":
+    def cropped(self, box: tuple[slice, ...]) -> Grid:
         """Returns the grid of the cells that `array[box]` keeps."""
         corners = self.centres(np.array([(part.start, part.stop - 1) for part in box]).T)
         origin = corners.min(axis=0) - np.divide(self.spacing, 2)
@@ -199,7 +199,8 @@ class Grid:
 def cell_name(index: Iterable[int | np.integer]) -> str:
     """Returns an array's index in words, such as "layer 2, row 0, column 7"."""
     index = tuple(index)
-    return ", ".join(map("{} {}".format, ("layer", "row", "column")[-len(index) :], index))
+    names = ("layer", "row", "column")[-len(index) :]
+    return ", ".join(map("{} {}".format, names, index, strict=True))
 
 
 def listed(numbers: Iterable[float], separator: str = ",") -> str:

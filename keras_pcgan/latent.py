@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
-from typing import TypeAlias
 
 import keras
 from keras import ops
@@ -15,7 +14,7 @@ from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.networks.fast import accelerated, sharing_y
 from keras_pcgan.tensors import padded
 
-Stride: TypeAlias = int | tuple[int, ...]
+type Stride = int | tuple[int, ...]
 
 _STRIDES = (8, 16, 4, 32, 2, 64, 1)
 _STRIDES_DOWN = (4, 2, 8, 1, 16)
@@ -37,7 +36,7 @@ class Latent:
     stride: Stride | None = None
 
     @classmethod
-    def of(cls, generator: keras.Model, law: str | None, stride: Stride | None = None) -> "Latent":
+    def of(cls, generator: keras.Model, law: str | None, stride: Stride | None = None) -> Latent:
         """Reads the shape of z off a functional model with the inputs [y, z].
 
         If `law` is None, it is read from the generator's name, or else is uniform. If `stride` is
@@ -82,7 +81,7 @@ class Latent:
         expected = (batch, *self.shape_for(*sides))
         check_shape(z.shape, [size if isinstance(size, int) else None for size in expected], "z")
         names = "DHW"[-len(sides) :]
-        free = "".join(map("ceil({} / {}), ".format, names, self.strides))
+        free = "".join(map("ceil({} / {}), ".format, names, self.strides, strict=True))
         return backend.checked(
             z,
             ops.all(ops.equal(ops.stack(list(ops.shape(z))), ops.stack(list(expected)))),

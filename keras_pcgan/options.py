@@ -10,16 +10,15 @@ import operator
 import os
 import re
 import tempfile
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from os import PathLike
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
+from types import NoneType
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
 from keras_pcgan.errors import InputError
-
-Result = TypeVar("Result")
 
 # An option of one of these types is a file that must exist. From Python it may be an array or a
 # table, which the named function of `storage.arrays` saves.
@@ -45,6 +44,11 @@ class Option(NamedTuple):
     kind: Any
 
 
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """A signature whose annotations may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
+
+
 def flag_name(option: str) -> str:
     """Returns an option's flag. Only `--lambda` has another name, as Python reserves that word."""
     return "lambda" if option == "constraint_weight" else option
@@ -57,7 +61,7 @@ def refuse(given: Mapping[str, Any], names: Iterable[str], reason: str) -> None:
             raise InputError(f"--{flag_name(name)} has no effect {reason}. Leave it out.")
 
 
-def command(
+def command[Result](
     *sources: Callable[..., Any], without: Sequence[str] = ()
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Makes a function convert and check its arguments, and leave out those that are None.
@@ -67,11 +71,11 @@ def command(
     """
 
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
-        own = inspect.signature(function)
+        own = signature_of(function)
         parameters = {k: v for k, v in own.parameters.items() if v.kind != v.VAR_KEYWORD}
         docstring = inspect.cleandoc(function.__doc__ or "")
         entries = {k: v for source in sources for k, v in _entries(source).items()}
-        offered = {k: v for x in sources for k, v in inspect.signature(x).parameters.items()}
+        offered = {k: v for x in sources for k, v in signature_of(x).parameters.items()}
         for name in [*entries, *offered]:  # Under `python -OO` there are no entries.
             if name not in parameters and name not in without:
                 keyword = inspect.Parameter.KEYWORD_ONLY
@@ -97,9 +101,9 @@ def command(
 
 def options_of(function: Callable[..., Any]) -> list[Option]:
     entries, options = _entries(function), []
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in signature_of(function).parameters.items():
         kind = parameter.annotation
-        if get_origin(kind) in (Union, UnionType):
+        if get_origin(kind) is Union:
             kind = next(member for member in get_args(kind) if member is not NoneType)
         form, convert = _FORMS[kind]
         options.append(Option(name, form, " ".join(entries.get(name, "").split()), convert, kind))
@@ -112,7 +116,7 @@ def _entries(source: Callable[..., Any]) -> dict[str, str]:
 
 
 def _converted(function: Callable[..., Any], given: dict[str, Any], folder: Path) -> dict[str, Any]:
-    parameters, converted = inspect.signature(function).parameters, {}
+    parameters, converted = signature_of(function).parameters, {}
     # A result of `read_grid`, given as `observed` or as training data, is also the default `grid`.
     placed: Any = given.get("observed" if "observed" in parameters else "data")
     if hasattr(placed, "grid") and "grid" in parameters and given.get("grid") is None:

@@ -1,8 +1,8 @@
 """Every choice of a training recipe, as data. `Config` says what each setting means."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
-Settings: TypeAlias = dict[str, Any]
+type Settings = dict[str, Any]
 
 # A protocol says how the data is prepared and split, and which weights a run keeps.
 PAPER_PROTOCOL: Settings = {

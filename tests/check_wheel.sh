@@ -4,9 +4,10 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
+# A version manager chooses the Python by the folder, so the environment is made from here.
+"${PYTHON:-python3}" -m venv "$folder/env"
 cd "$folder"
 
-"${PYTHON:-python3}" -m venv env
 rm -rf "$checkout/build/lib" # setuptools would pack what an earlier build left there.
 env/bin/pip wheel --quiet --no-deps --wheel-dir . "$checkout"
 env/bin/pip install --quiet keras_pcgan-*.whl

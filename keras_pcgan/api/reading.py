@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 class GridValues(NamedTuple):
     """`values` are [rows, columns, channels], with row 0 in the north and NaN where missing."""
 
-    values: "np.ndarray"
-    grid: "Grid"
+    values: np.ndarray
+    grid: Grid
 
 
 @command()
@@ -52,7 +52,7 @@ def read_grid(
 
 
 @command(SiteOptions, without=("observed", "mask", "slice", "variable", "crs"))
-def read_wells(points: TableFile, grid: Counts, model: AnyModel, **options: Any) -> "np.ndarray":
+def read_wells(points: TableFile, grid: Counts, model: AnyModel, **options: Any) -> np.ndarray:
     """Put a table of wells on a grid, as `pcgan sample --points` does.
 
       observed = keras_pcgan.read_wells("wells.csv", keras_pcgan.Grid((250, 250)), model)
@@ -82,7 +82,7 @@ def check_model(model: Any) -> str:
     return model_name(file)
 
 
-def load(model: Any) -> "Model":
+def load(model: Any) -> Model:
     """Opens a run folder, a `generator.keras` file, or a shipped model by its name.
 
     A `Model` is returned as it is.

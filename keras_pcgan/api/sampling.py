@@ -36,7 +36,7 @@ def sample(
     data: GridFile | None = None,
     data_grid: Counts | None = None,
     **options: Any,
-) -> "np.ndarray":
+) -> np.ndarray:
     """Draw realisations that agree with known pixels, with maps and a report.
 
       pcgan sample --model runs/ti --points wells.csv --grid 250,250 --count 100 --out_dir out
@@ -118,7 +118,7 @@ def _job(
     formats: tuple[str, ...] | None = None,
     map_formats: tuple[str, ...] | None = None,
     properties: Path | None = None,
-) -> "Job":
+) -> Job:
     if not (properties or options.get("points")):
         refuse(options, ["codes"], "without --points or --properties")
     _refuse_idle_options(options | {"observed": observed, "data": data, "data_grid": data_grid})

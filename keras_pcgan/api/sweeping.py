@@ -72,7 +72,7 @@ def sweep(
     return medians
 
 
-def _train_and_evaluate(run: "Run", overwrite: bool) -> None:
+def _train_and_evaluate(run: Run, overwrite: bool) -> None:
     try:
         model = PreparedRun.of(run.training, run.folder).train()
     except DivergenceError as error:

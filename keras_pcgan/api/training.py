@@ -41,7 +41,7 @@ def train(
     start_from: AnyModel | None = None,
     dry_run: bool = False,
     **options: Any,
-) -> "Model | None":
+) -> Model | None:
     """Train a generator, or resume its training.
 
       pcgan train --data ti.gslib --run_dir runs/ti
@@ -80,7 +80,7 @@ class PreparedRun:
     folder: Path
 
     @classmethod
-    def of(cls, given: dict[str, Any], folder: Path | None) -> "PreparedRun":
+    def of(cls, given: dict[str, Any], folder: Path | None) -> PreparedRun:
         settings, limits = _fields_of(Config, given), _fields_of(Budget, given)
         if len(limits) > 1:
             raise InputError(f"Give one budget, not both --{' and --'.join(limits)}.")
@@ -105,7 +105,7 @@ class PreparedRun:
         rows |= asdict(settled(self.config, self.config.kind))
         say(*(f"{flag_name(k):22}{'-' if v in (None, {}) else v}" for k, v in rows.items()))
 
-    def train(self, start_from: Any = None) -> "Model":
+    def train(self, start_from: Any = None) -> Model:
         from keras_pcgan.data.datasets import open_source
 
         # The user's files come first, so that bad ones are refused without waiting for Keras.

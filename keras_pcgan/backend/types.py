@@ -1,14 +1,14 @@
 """The types that both back ends use."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 
-Tensor: TypeAlias = Any
-Variables: TypeAlias = Sequence[keras.Variable]
-Named: TypeAlias = dict[str, Tensor]
+type Tensor = Any
+type Variables = Sequence[keras.Variable]
+type Named = dict[str, Tensor]
 # A step takes a batch, and returns the values to log.
-Step: TypeAlias = Callable[[Any], Named]
+type Step = Callable[[Any], Named]
 # A signature lists the shape and the dtype of each input.
-Signature: TypeAlias = Sequence[tuple[Sequence[int | None], str]]
+type Signature = Sequence[tuple[Sequence[int | None], str]]

@@ -39,7 +39,7 @@ class Codec(ABC):
 
     @classmethod
     @abstractmethod
-    def for_source(cls, source: "Source", config: "Config") -> "Codec":
+    def for_source(cls, source: Source, config: Config) -> Codec:
         """Returns a codec that is fitted to the training data."""
 
     @property
@@ -48,7 +48,7 @@ class Codec(ABC):
         """The values that the model takes and draws, in the user's units."""
 
     @abstractmethod
-    def usual_measurement(self) -> "Measurement":
+    def usual_measurement(self) -> Measurement:
         """The measurement that a `Model` with this codec uses, unless it is given another."""
 
     @abstractmethod
@@ -93,7 +93,7 @@ class Codec(ABC):
 
     def matched(
         self, generator: keras.Model, draw: Callable[[], np.ndarray], real: np.ndarray
-    ) -> "Codec":
+    ) -> Codec:
         """Makes the generator's cells decode to the histogram of the `real` cells [N, C].
 
         `draw` returns encoded cells [n, channels] from realisations with nothing known. A codec may

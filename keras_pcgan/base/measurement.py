@@ -1,7 +1,7 @@
 """The base class of measurements, which hold all behaviour that depends on what was measured."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 from keras import ops
@@ -14,9 +14,9 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.gaps import present_cells
 
 # These are the sides of the images in training, x first.
-Size: TypeAlias = tuple[int, ...]
+type Size = tuple[int, ...]
 # This is the generator with its z already drawn: a function from y to images.
-Generate: TypeAlias = Callable[[Tensor], Tensor]
+type Generate = Callable[[Tensor], Tensor]
 # Scattered cells count as a known area once this share of a grid has only known neighbours.
 _SOLID_SHARE = 0.05
 
@@ -80,7 +80,7 @@ class Measurement:
         """Turns the generator's output into samples in the user's units that match `observed`."""
         return consistent_samples(self, codec, drawn, y, observed)
 
-    def for_evaluation(self, density: float | None) -> "Measurement":
+    def for_evaluation(self, density: float | None) -> Measurement:
         """The measurement on which models are compared, with `--density` if that is given."""
         if density:
             raise InputError("--density has no effect on this model's measurement. Leave it out.")

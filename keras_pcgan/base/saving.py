@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, field, fields
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from keras_pcgan.errors import InputError, look_up
-
-Part = TypeVar("Part")
 
 # These are bounds for fields. An absurd value in a model's file would give wrong samples silently.
 Number = Annotated[float, Field(strict=True, ge=-3.4e38, le=3.4e38)]
@@ -34,7 +32,7 @@ def describe(table: Mapping[str, type], part: Any, key: str = "name") -> dict[st
     return {key: row_name(table, part), **asdict(part)}
 
 
-def rebuild(
+def rebuild[Part](
     table: Mapping[str, type[Part]], stored: Mapping[str, Any], section: str, key: str = "name"
 ) -> Part:
     """The inverse of `describe`. `section` is the name that error messages give `stored`."""

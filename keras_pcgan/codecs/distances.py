@@ -20,7 +20,8 @@ def erased_share(images: np.ndarray, codes: tuple[float, ...], reach: float) -> 
             inside = filled(image)[..., 0] == code
             depth = np.abs(signed_distance(inside, 0))
             flattened = np.abs(signed_distance(inside, reach * SMOOTHING)) <= _LEAST_DEPTH
-            erased, outline = erased + np.sum(flattened & (depth > 1)), outline + np.sum(depth == 1)
+            erased += int(np.sum(flattened & (depth > 1)))
+            outline += int(np.sum(depth == 1))
     return erased / outline
 
 

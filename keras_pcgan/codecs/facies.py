@@ -62,12 +62,12 @@ class Facies(Codec):
     kind: ClassVar[str] = "facies"
 
     @classmethod
-    def for_source(cls, source: Any, config: Any) -> "Facies":
+    def for_source(cls, source: Any, config: Any) -> Facies:
         codes = source.codes
         return cls.fit(source.examples(), codes) if config.facies_distances else cls(codes)
 
     @classmethod
-    def fit(cls, images: np.ndarray, codes: tuple[float, ...]) -> "Facies":
+    def fit(cls, images: np.ndarray, codes: tuple[float, ...]) -> Facies:
         """Returns a codec whose `reach` is the width of the bodies in `images` [N, ..., 1]."""
         present = present_cells(images)
         masks = (images[..., 0] == code for code in codes)
@@ -129,7 +129,7 @@ class Facies(Codec):
     def decode(self, image: Tensor) -> Tensor:
         return by_facies(image, np.array(self.codes, np.float32)[:, None])
 
-    def matched(self, generator: Any, draw: Callable[[], np.ndarray], real: np.ndarray) -> "Facies":
+    def matched(self, generator: Any, draw: Callable[[], np.ndarray], real: np.ndarray) -> Facies:
         """Shifts the score of each facies, in a generator that allows it, to give it its share."""
         for bias in (x for x in generator.weights if x.path.endswith(f"{SCORES}/bias")):
             scores = np.arctanh(draw().clip(-_ALMOST_ONE, _ALMOST_ONE))

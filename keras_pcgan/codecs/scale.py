@@ -51,15 +51,15 @@ class Scale(Codec):
     colormap: ClassVar[str | None] = "viridis"
 
     @staticmethod
-    def for_pictures(channels: int) -> "Picture":
+    def for_pictures(channels: int) -> Picture:
         return Picture((0.0, 255.0), channels)
 
     @classmethod
-    def for_source(cls, source: Any, config: Any) -> "Scale":
+    def for_source(cls, source: Any, config: Any) -> Scale:
         return cls.fit(source.examples())
 
     @classmethod
-    def fit(cls, image: np.ndarray) -> "Scale":
+    def fit(cls, image: np.ndarray) -> Scale:
         """Fits the knots to the quantiles of `image`, so that a skewed field fills the range."""
         values, counts = np.unique(image[~np.isnan(image)], return_counts=True)
         # An atom spans all the ranks of its cells, so it is listed with its first and its last.
@@ -87,7 +87,7 @@ class Scale(Codec):
         cells = examples[present_cells(examples)]
         return Colours.of(self.encode(cells[:: -(-len(cells) // _MOST_CELLS)]))
 
-    def matched(self, generator: Any, draw: Callable[[], np.ndarray], real: np.ndarray) -> "Scale":
+    def matched(self, generator: Any, draw: Callable[[], np.ndarray], real: np.ndarray) -> Scale:
         """Moves each knot to the real value whose rank the generator's values have there."""
         drawn, real = np.sort(draw(), axis=None), np.sort(real, axis=None)
         levels = np.linspace(-1, 1, len(self.knots))
@@ -134,14 +134,14 @@ class Picture(Scale):
     colormap: ClassVar[str | None] = None
 
     @classmethod
-    def for_source(cls, source: Any, config: Any) -> "Picture":
+    def for_source(cls, source: Any, config: Any) -> Picture:
         return cls.for_pictures(source.examples().shape[-1])
 
     @property
     def domain(self) -> Domain:
         return Domain(self.knots[0], self.knots[-1], self.channels, is_picture=True)
 
-    def matched(self, generator: Any, draw: Any, real: np.ndarray) -> "Picture":
+    def matched(self, generator: Any, draw: Any, real: np.ndarray) -> Picture:
         return self  # A picture's scale stays linear, which its users rely on.
 
     def shown(self, picture: np.ndarray) -> np.ndarray:

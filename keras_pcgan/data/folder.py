@@ -26,7 +26,7 @@ MAX_FITTED_SIZE = 128
 SIZE_MULTIPLE = 4
 
 # This maps the name of each picture to a function that reads it.
-Pictures = dict[object, Callable[[], np.ndarray]]
+type Pictures = dict[object, Callable[[], np.ndarray]]
 
 
 def is_picture_stack(path: Path) -> bool:

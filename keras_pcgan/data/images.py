@@ -9,7 +9,7 @@ import numpy as np
 
 from keras_pcgan.data.store import ImageStore
 
-Encode = Callable[[np.ndarray], np.ndarray]
+type Encode = Callable[[np.ndarray], np.ndarray]
 
 # As in §4.1 of Ruffino et al., this share of each split is used only to take known pixels from.
 MAP_SHARE = 1 / 5

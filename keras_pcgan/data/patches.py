@@ -12,8 +12,8 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.gaps import filled, present_cells
 from keras_pcgan.grid import listed
 
-Region = tuple[slice, ...]
-Shape = tuple[int, ...]
+type Region = tuple[slice, ...]
+type Shape = tuple[int, ...]
 
 UNCHANGED = Augmentation()
 HELD_OUT_SHARE = 0.2
@@ -70,7 +70,7 @@ def plan_regions(
         return (beside, along) if axis else (along, beside)
 
     train, strip = (oriented(part, slice(0, across)) for part in (kept, held))
-    height, width = map(_fitted, patch or (size, size), oriented(rest, across))
+    height, width = map(_fitted, patch or (size, size), oriented(rest, across), strict=True)
     held_out_patch = oriented(min(size, thickness), min(size, across))
     if roomy:
         cells = np.cumsum(present[strip].sum(axis=axis))
@@ -125,7 +125,7 @@ class Patches:
         rngs = (np.random.default_rng([self.seed, epoch, index]) for index in indices)
         return np.stack([self._choose(self._cuts(rng)) for rng in rngs])
 
-    def covering_evenly(self) -> "Patches":
+    def covering_evenly(self) -> Patches:
         """Returns patches that hold every cell of the field equally often.
 
         Patches that must fit inside a field seldom reach its edges. So the field is repeated along

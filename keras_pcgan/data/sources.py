@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -81,7 +80,7 @@ class TrainingImage(Field):
     def whole(self, encode: Encode, size: tuple[int, ...] | None) -> Images:
         """Patches of up to `size` (x first) from all of an image that was not trained on."""
         size = size or (Config.patch_size,) * self.present.ndim
-        shape = tuple(map(min, size[::-1], self.present.shape))
+        shape = tuple(map(min, size[::-1], self.present.shape, strict=True))
         field = with_gaps(encode(filled(self.values)), self.present)
         return CompletePatches(field, shape, PATCH_COUNTS["test"], seed=0)
 
@@ -212,4 +211,4 @@ class Collection:
         return Splits(**splits, notes=(f"Images: {counts}.",))
 
 
-Source: TypeAlias = TrainingImage | Collection
+type Source = TrainingImage | Collection

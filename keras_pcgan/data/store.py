@@ -22,7 +22,7 @@ INDEX = "index.json"
 # A store of up to this size is checked on opening. A larger one is checked only as it is read.
 _BYTES_CHECKED_ON_OPENING = 2**28
 
-Example = tuple[np.ndarray, int | None]
+type Example = tuple[np.ndarray, int | None]
 
 
 @dataclass(frozen=True)

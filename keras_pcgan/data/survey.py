@@ -125,7 +125,7 @@ class Survey:
 
 def _shares(classes: np.ndarray, count: int) -> np.ndarray:
     counts = np.bincount(classes[classes >= 0], minlength=count)
-    return counts / max(counts.sum(), 1)
+    return counts / (counts.sum() or 1)
 
 
 def _contrast(first: np.ndarray, second: np.ndarray, rank: int) -> str | None:

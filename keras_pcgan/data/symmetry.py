@@ -28,7 +28,7 @@ NEARLY_LEVEL, TILT_BIN = 9, 3  # These tilts of contours are in degrees.
 DOMINANT_SHARE = 0.12  # A tilt dominates if its bin holds this share, which is 3.6 times chance.
 
 # These are the sums of n products and of their absolute values, in each block: both [n, blocks].
-BlockSums = tuple[np.ndarray, np.ndarray]
+type BlockSums = tuple[np.ndarray, np.ndarray]
 
 
 _IMAGE_FLIPS = {

@@ -35,10 +35,10 @@ class Cases:
     def __len__(self) -> int:
         return len(self.x)
 
-    def first(self, count: int) -> "Cases":
+    def first(self, count: int) -> Cases:
         return Cases(self.x[:count], self.y[:count], self.drawn[:, :count], self.samples[:, :count])
 
-    def sections(self) -> "Cases":
+    def sections(self) -> Cases:
         """Cuts each volume along its row with the most known cells. Images stay as they are."""
         if self.x.ndim == 4:
             return self

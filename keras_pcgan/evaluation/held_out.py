@@ -32,7 +32,7 @@ class RunRecord:
     history: dict[str, Any]
 
     @classmethod
-    def read(cls, file: Path | None, provenance: Provenance) -> "RunRecord":
+    def read(cls, file: Path | None, provenance: Provenance) -> RunRecord:
         config, history = (run_file(file, name) for name in (CONFIG_FILE, HISTORY_FILE))
         with reading_fields(config):
             settings = upgraded_config(read_json(config)) if config else {}

@@ -35,7 +35,7 @@ class Protocol:
     measurement: Measurement
 
     @classmethod
-    def of(cls, model: Model, split: Images, density: float | None = None) -> "Protocol":
+    def of(cls, model: Model, split: Images, density: float | None = None) -> Protocol:
         """`density` replaces the share of known pixels that the model was trained for."""
         if model.provenance.posterior or len(split) < 2:
             # This shuffles the images, so that the first cases are not all slices of one volume.
@@ -67,7 +67,7 @@ class Counts:
     perceptual_cases: int
 
     @classmethod
-    def of(cls, protocol: Protocol, extractor: str | None, wanted: int | None) -> "Counts":
+    def of(cls, protocol: Protocol, extractor: str | None, wanted: int | None) -> Counts:
         """`wanted` is `--count`. Even beyond the split's size, it adds to the costlier scores."""
         at_hand = len(protocol.real)
         usual = min(max(_PIXELS // math.prod(protocol.real.shape), _FEWEST), _MOST)

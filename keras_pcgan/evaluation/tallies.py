@@ -17,7 +17,7 @@ SATISFIED_BELOW = 0.1
 SPREAD_SAMPLES = 8
 
 # This takes true and estimated pictures [n, H, W, c] in [−1, 1], and returns named distances [n].
-Compare = Callable[[np.ndarray, np.ndarray], dict[str, np.ndarray]]
+type Compare = Callable[[np.ndarray, np.ndarray], dict[str, np.ndarray]]
 
 # PSNR is capped at this, since one exact estimate would otherwise make the mean infinite.
 _HIGHEST_PSNR = 100.0

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from keras_pcgan.formats.facies_names import with_codes
 from keras_pcgan.formats.tables import Layout, read_table
 
 # This maps each property's name to its float32 values, in the order of the model's codes.
-Properties: TypeAlias = Mapping[str, np.ndarray]
+type Properties = Mapping[str, np.ndarray]
 
 
 def _is_key(name: str) -> bool:

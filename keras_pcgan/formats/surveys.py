@@ -43,7 +43,7 @@ class Trajectory:
     def knots(self) -> np.ndarray:
         """Measured depths between which the hole is as good as straight."""
         pieces = np.ceil(self._turns()[:-1] / _STRAIGHT).clip(1).astype(int)
-        parts = map(np.linspace, self.depths[:-1], self.depths[1:], pieces + 1)
+        parts = map(np.linspace, self.depths[:-1], self.depths[1:], pieces + 1, strict=True)
         return np.unique(np.concatenate([self.depths, *parts]))
 
     def _turns(self) -> np.ndarray:

@@ -68,7 +68,7 @@ class PointTable:
     selected: np.ndarray
     units: tuple[str, ...] = ()
 
-    def only(self, kept: np.ndarray) -> "PointTable":
+    def only(self, kept: np.ndarray) -> PointTable:
         """Returns the table with the selection narrowed to the rows that `kept` picks."""
         return replace(self, selected=self.selected[kept])
 
@@ -187,9 +187,7 @@ def _read_rows(path: Path, lines: list[str], header: _Header) -> PointTable:
         line_numbers.append(number)
     skipped = f"Skipped {commented_out} line(s) with numbers, since they start with '#'."
     notes = (skipped,) if commented_out else ()
-    return PointTable(
-        path, names, rows, line_numbers, notes, np.arange(len(rows)), (*units,)
-    )
+    return PointTable(path, names, rows, line_numbers, notes, np.arange(len(rows)), (*units,))
 
 
 def _listed_header(lines: list[Line]) -> _Header | None:

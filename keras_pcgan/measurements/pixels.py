@@ -65,7 +65,7 @@ class Pixels(KnownCells):
             image = image + _spread(y - mask * image) * share
         return ops.where(mask > 0, y, ops.clip(image, -1.0, 1.0))
 
-    def for_evaluation(self, density: float | None) -> "Pixels":
+    def for_evaluation(self, density: float | None) -> Pixels:
         return replace(self, density=density or self.density, varied=False, any_mask=False)
 
     def objection_to(self, known: np.ndarray, trained: Size) -> str | None:

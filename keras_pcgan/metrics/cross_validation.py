@@ -20,7 +20,7 @@ FEWEST_BLOCKS = 8
 FAR_ENOUGH = 10.0  # Wells that are this many cells apart are a fair test on any grid.
 
 # This function takes `observed` [H, W, C] and a count, and returns realisations [count, H, W, C].
-Draw = Callable[[np.ndarray, int], np.ndarray]
+type Draw = Callable[[np.ndarray, int], np.ndarray]
 
 FEWEST_MEMBERS = 4
 DRAWN_CELLS = 160 * 256 * 256

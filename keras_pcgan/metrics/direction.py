@@ -36,12 +36,12 @@ class Ellipse:
         distances = np.hypot(*np.linalg.inv(self.axes) @ [lags.real, lags.imag])
         return np.exp(-distances / ranges[:, None])
 
-    def distance(self, other: "Ellipse") -> float:
+    def distance(self, other: Ellipse) -> float:
         """Returns how unlike two ellipses are. From a circle, this is log(elongation)."""
         own, its = (np.log(x.elongation) * np.exp(2j * np.radians(x.angle)) for x in (self, other))
         return float(abs(own - its))
 
-    def on_map(self, cell_size: tuple[float, ...]) -> "Ellipse":
+    def on_map(self, cell_size: tuple[float, ...]) -> Ellipse:
         """Converts an ellipse measured in cells to map units, in which cells may be oblong."""
         directions, (length, width), _ = np.linalg.svd(np.diag(cell_size) @ self.axes)
         x, y = directions[:, 0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from keras_pcgan.gaps import filled
 
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 _TRIES, _MOST_FILLED, _SMALLEST_SIDE = 4, 0.05, 32
 
@@ -35,7 +35,8 @@ def spread_places(images: Stack, shape: Shape, count: int) -> np.ndarray:
 
 def cut(images: Stack, places: np.ndarray, shape: Shape) -> np.ndarray:
     """Returns the windows [P, *shape, C] at P `places` of the images."""
-    return np.stack([images[at[0], *map(slice, at[1:], at[1:] + shape)] for at in places])
+    windows = ((at[0], *map(slice, at[1:], at[1:] + shape, strict=True)) for at in places)
+    return np.stack([images[window] for window in windows])
 
 
 def spread_windows(images: Stack, shape: Shape, count: int) -> np.ndarray:

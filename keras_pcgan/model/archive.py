@@ -28,7 +28,7 @@ _NETWORK, _WEIGHTS = "config.json", "model.weights.h5"
 _MOST_EXPANSION = 10
 
 
-def write(path: Path, generator: "keras.Model", description: dict[str, Any]) -> None:
+def write(path: Path, generator: keras.Model, description: dict[str, Any]) -> None:
     with atomic_path(path) as staged:
         generator.save(staged)
         with zipfile.ZipFile(staged, "a") as archive:
@@ -41,7 +41,7 @@ def read_description(path: Path) -> dict[str, Any]:
         return _description(archive, path)
 
 
-def read(path: Path) -> tuple["keras.Model", dict[str, Any]]:
+def read(path: Path) -> tuple[keras.Model, dict[str, Any]]:
     import keras
 
     from keras_pcgan.model.vetting import check_layers

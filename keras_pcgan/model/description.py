@@ -1,7 +1,7 @@
 """The parts of a model's `pcgan.json` that belong to no codec or measurement."""
 
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, StrictBool
 
@@ -10,8 +10,7 @@ from keras_pcgan.limits import MAX_SIDE
 
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 Step = Annotated[int, Field(ge=1, le=256)]
-Entry = TypeVar("Entry")
-ForEachAxis = Annotated[tuple[Entry, ...], Field(min_length=2, max_length=3)]
+type ForEachAxis[Entry] = Annotated[tuple[Entry, ...], Field(min_length=2, max_length=3)]
 
 
 @dataclass(frozen=True)

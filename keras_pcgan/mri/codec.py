@@ -31,7 +31,7 @@ class Coils(Codec):
     colormap: ClassVar[str | None] = "gray"
 
     @classmethod
-    def for_source(cls, source: Any, config: Any) -> "Coils":
+    def for_source(cls, source: Any, config: Any) -> Coils:
         return cls(source.coils, source.acceleration)
 
     @property

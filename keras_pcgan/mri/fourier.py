@@ -1,13 +1,11 @@
 """Fourier transforms of coil images [..., H, W, 2 × coils], in `keras.ops`."""
 
-from typing import TypeAlias
-
 from keras import ops
 
 from keras_pcgan.backend import Tensor
 
 # These are the real and imaginary parts, each [..., H, coils, W], with the zero frequency first.
-Spectra: TypeAlias = tuple[Tensor, Tensor]
+type Spectra = tuple[Tensor, Tensor]
 
 
 def row_spectra(images: Tensor) -> Spectra:

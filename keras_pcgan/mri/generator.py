@@ -11,7 +11,7 @@ from keras_pcgan.backend import Tensor
 _STEP = 0.25
 
 # This adds a U-Net to the graph, given its input, output channels, width and number of halvings.
-UNet = Callable[[Tensor, int, float, int], Tensor]
+type UNet = Callable[[Tensor, int, float, int], Tensor]
 
 
 def draw_coil_images(y: Tensor, noise: Tensor, u_net: UNet, width: float, levels: int) -> Tensor:

@@ -36,7 +36,7 @@ class ScanSite(Site):
     usual_count: ClassVar[int] = 32
 
     @classmethod
-    def read(cls, model: Model, flags: SiteOptions) -> "ScanSite":
+    def read(cls, model: Model, flags: SiteOptions) -> ScanSite:
         refuse(vars(flags), _IDLE_OPTIONS, "on a model trained with --measurement mri")
         return _read_scan(model, Path(str(flags.observed)), flags.slice)
 

@@ -24,7 +24,7 @@ class Colours(NamedTuple):
     deviations: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Colours":
+    def of(cls, values: np.ndarray) -> Colours:
         """Fits values [N, C]."""
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(values, rowvar=False)))
         deviations = np.sqrt(variances.clip(max(_NARROWEST**2 * variances.max(), 1e-8)))

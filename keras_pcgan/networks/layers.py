@@ -15,7 +15,8 @@ from keras import layers, ops
 from keras_pcgan.backend import Tensor
 from keras_pcgan.networks.volumes import convolution, is_volume
 
-Shape = tuple[Any, ...]  # These are the sides of an image, each perhaps None, and its channels.
+# These are the sides of an image, each perhaps None, and its channels.
+type Shape = tuple[Any, ...]
 
 LEAK = 0.2
 # Known pixels are multiplied by this. They are so rare that they would hardly affect a layer.

@@ -44,7 +44,7 @@ from keras_pcgan.networks.volumes import (
 # This names the generator's last convolution. Adding to its bias shifts each facies's score.
 SCORES = "scores"
 
-Block = tuple[int, int]  # These are rows and columns, as Keras's layers take them.
+type Block = tuple[int, int]  # These are rows and columns, as Keras's layers take them.
 
 _HALF = (2, 2)
 # These are the width and the number of residual blocks at each level of the U-Net, finest first.

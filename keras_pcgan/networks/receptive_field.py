@@ -105,7 +105,8 @@ def footprints_of(
             )
             return [_sliding(operation, (size - 1) * gap + 1, step) for size, gap, step in axes]
         case "AveragePooling2D" | "MaxPooling2D":
-            return list(map(partial(_sliding, operation), operation.pool_size, operation.strides))
+            windows = zip(operation.pool_size, operation.strides, strict=True)
+            return [_sliding(operation, size, step) for size, step in windows]
         case "UpSampling2D" if operation.interpolation in _INTERPOLATION_MARGINS:
             margin = _INTERPOLATION_MARGINS[operation.interpolation]
             return [Footprint(margin, Fraction(1, factor)) for factor in operation.size]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from keras import ops
 
@@ -10,7 +9,7 @@ from keras_pcgan import noise
 from keras_pcgan.backend import Tensor, input_gradient
 from keras_pcgan.tensors import image_axes
 
-Critic: TypeAlias = Callable[[Tensor], Tensor]
+type Critic = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -94,4 +93,4 @@ class InterpolatePenalty:
         return self.interval * self.weight * ops.square(ops.sqrt(squared + 1e-12) / patches - 1)
 
 
-Penalty: TypeAlias = GradientPenalty | InterpolatePenalty
+type Penalty = GradientPenalty | InterpolatePenalty

@@ -95,7 +95,7 @@ def as_text(table: ReportTable) -> list[str]:
     """Returns the header and the rows as lines with aligned columns, for a terminal."""
     lines = [table.header, *table.rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  ".join(map(str.rjust, line, widths)) for line in lines]
+    return ["  ".join(map(str.rjust, line, widths, strict=True)) for line in lines]
 
 
 def write_page(

@@ -32,7 +32,7 @@ class SampleSet:
     has_holes: bool = False  # It is True for inpainting, where most cells are known.
     is_averaged: bool = False  # It is True if each sample is the mean of several.
     holes: np.ndarray | None = None  # It numbers the cells of each named borehole, from 1.
-    colours_of: "SampleSet | None" = None  # A cut through a volume takes the volume's colours.
+    colours_of: SampleSet | None = None  # A cut through a volume takes the volume's colours.
 
     @property
     def codes(self) -> tuple[float, ...] | None:

@@ -20,7 +20,7 @@ LEFT, RIGHT, TOP, BOTTOM, GAP, LEGEND_ROW = 0.85, 0.35, 0.35, 0.32, 0.3, 0.22
 COLOUR_BAR, LABEL = 0.7, 0.2
 
 # Markers are the coordinates [P, 2] of wells and their colours, uint8 [P, 3] or None for dots.
-Markers = tuple[np.ndarray, np.ndarray | None]
+type Markers = tuple[np.ndarray, np.ndarray | None]
 
 
 def thinned(images: np.ndarray, side: int = SHOWN_SIDE) -> np.ndarray:

@@ -11,7 +11,7 @@ from keras_pcgan.report.charts import GENERATED, REAL, log_scale, style
 from keras_pcgan.report.page import REPORT, Gallery, Panel, Picture, ReportTable, figure, write_page
 from keras_pcgan.report.panels.scores import data_facts, label, missing_scores
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 FIGURE = "tradeoff.png"
 SCORES = ("mse", "fid", "hog", "lbp", "lbp2", "diversity", "satisfied", "specks")

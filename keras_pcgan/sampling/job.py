@@ -49,7 +49,7 @@ class Job:
     samples: np.ndarray | None = None
     properties: Properties = field(default_factory=dict)
 
-    def with_samples(self, samples: np.ndarray) -> "Job":
+    def with_samples(self, samples: np.ndarray) -> Job:
         """Returns a job that reports on these samples, after checking that they fit the site."""
         observed, domain = self.site.observed, self.model.codec.domain
         if samples.shape[1:] != self.site.shape or not len(samples):

@@ -159,7 +159,7 @@ class Model:
                 f"{math.prod(sides):,}."
             )
 
-    def with_codec(self, codec: Codec) -> "Model":
+    def with_codec(self, codec: Codec) -> Model:
         """Returns a model that shares this one's generator, and converts values by `codec`."""
         if codec == self.codec:
             return self

@@ -34,7 +34,7 @@ class Site:
     usual_count: ClassVar[int] = 100
 
     @classmethod
-    def read(cls, model: Model, flags: SiteOptions) -> "Site":
+    def read(cls, model: Model, flags: SiteOptions) -> Site:
         refuse(vars(flags), ["slice"], "on anything but an MRI scan")
         path, trained = flags.observed, model.provenance.origin
         site = _from_grid(model, flags, path) if path else _from_wells(model, flags)

@@ -12,7 +12,7 @@ from filelock import FileLock
 from keras_pcgan.errors import DiskFullError, InputError
 from keras_pcgan.storage.files import atomic_path
 
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 
 
 def cache_dir() -> Path:

@@ -30,7 +30,7 @@ def needing_room(folder: Path) -> Iterator[None]:
     """Turns a full disk into a `DiskFullError`. It reads messages, as TensorFlow gives no errno."""
     try:
         yield
-    except (DiskFullError, InputError):
+    except DiskFullError, InputError:
         raise
     except Exception as error:
         if cause := next((_NO_ROOM[text] for text in _NO_ROOM if text in str(error)), None):

@@ -27,7 +27,7 @@ from typing import Any
 
 from keras_pcgan.config import resolve
 
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 
 # With these settings, a run trains as it did before they existed.
 _BEFORE_FORMAT_3 = {

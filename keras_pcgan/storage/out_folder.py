@@ -24,7 +24,7 @@ from keras_pcgan.terminal import say
 
 SUMMARY = "summary.json"
 
-Summary = dict[str, Any]
+type Summary = dict[str, Any]
 
 
 def check_outputs(folder: Path, main_files: Iterable[str], summary_name: str) -> set[str]:

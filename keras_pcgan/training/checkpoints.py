@@ -83,7 +83,7 @@ def _progress_if_whole(folder: Path) -> dict[str, Any] | None:
     """Returns None for a damaged checkpoint. A file that is only unreadable raises an error."""
     try:
         progress = upgraded_progress(read_sealed(folder / _PROGRESS))
-    except (FileNotFoundError, InputError):
+    except FileNotFoundError, InputError:
         return None
     weights, digest = folder / _WEIGHTS, progress.pop("weights")
     return progress if weights.exists() and file_digest(weights) == digest else None

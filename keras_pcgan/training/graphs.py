@@ -11,7 +11,7 @@ from keras_pcgan.backend.keras_internals import is_built_in
 from keras_pcgan.errors import InputError
 from keras_pcgan.model.vetting import check_layers
 
-Graph = dict[str, Any]
+type Graph = dict[str, Any]
 
 
 def graph_of(network: keras.Model) -> Graph | None:

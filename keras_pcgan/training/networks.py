@@ -1,6 +1,5 @@
 """Building a run's networks, and fitting their settings to its data."""
 
-import inspect
 import math
 from collections.abc import Callable, Collection
 from dataclasses import asdict, replace
@@ -19,7 +18,7 @@ from keras_pcgan.gan import PCGAN
 from keras_pcgan.measurements import MEASUREMENTS
 from keras_pcgan.networks import DISCRIMINATORS, GENERATORS
 from keras_pcgan.objectives import OBJECTIVES, Objective, Options
-from keras_pcgan.options import refuse
+from keras_pcgan.options import refuse, signature_of
 from keras_pcgan.training.graphs import network_from
 from keras_pcgan.training.optimizers import OPTIMIZERS
 from keras_pcgan.training.precision import computing_in, precision
@@ -150,12 +149,12 @@ def _rows(config: Config) -> tuple[Callable[..., keras.Model], Callable[..., ker
 
 
 def _is_fitted(row: Callable[..., keras.Model]) -> bool:
-    return inspect.signature(row).parameters.keys() >= set(_FITTED)
+    return signature_of(row).parameters.keys() >= set(_FITTED)
 
 
 def _call_with(function: Callable[..., Any], offered: dict[str, Any], *arguments: Any) -> Any:
     """Calls `function` with those of the `offered` keyword arguments that it has parameters for."""
-    names = inspect.signature(function)
+    names = signature_of(function)
     return function(*arguments, **{k: v for k, v in offered.items() if k in names.parameters})
 
 
@@ -166,7 +165,7 @@ def objective_of(config: Config, kind: str | None) -> Objective:
 
 def _generator(config: Config, codec: Codec, options: dict[str, Any]) -> keras.Model:
     row = GENERATORS[config.generator]
-    parameters = dict(list(inspect.signature(row).parameters.items())[2:])
+    parameters = dict(list(signature_of(row).parameters.items())[2:])
     if _is_fitted(row):
         parameters = {name: each for name, each in parameters.items() if name not in _FITTED}
     for name in config.generator_options:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 # This maps each validated step to its scores.
-Scores: TypeAlias = dict[int, dict[str, float]]
+type Scores = dict[int, dict[str, float]]
 
 MOST_CANDIDATES = 8
 # The proper score scatters by about this share from one validation to the next.
@@ -46,7 +46,8 @@ def _nearest_to_ideal(scores: Scores, steps: Sequence[int], quality: str) -> lis
     points = {step: [share(step, name) for name in (quality, "mse")] for step in steps}
     front: list[int] = []
     for step in sorted(steps, key=lambda step: (math.hypot(*points[step]), -step)):
-        if not any(all(map(float.__le__, points[other], points[step])) for other in front):
+        beaten = (all(map(float.__le__, points[x], points[step], strict=True)) for x in front)
+        if not any(beaten):
             front.append(step)
     return _thinned(front, points)
 

@@ -36,7 +36,7 @@ class ValidationPlan:
     paired_cases: int
 
     @classmethod
-    def of(cls, experiment: Experiment, steps: int, features: bool = True) -> "ValidationPlan":
+    def of(cls, experiment: Experiment, steps: int, features: bool = True) -> ValidationPlan:
         """The most thorough plan that `steps` can afford. `features` allows FID and CFID."""
         split, quality = experiment.splits.validation, RULES[str(experiment.config.keep)].quality
         # The cost of one more validation is set aside for measuring the real images.
@@ -65,7 +65,7 @@ class ValidationPlan:
         repeats = math.ceil(self.cost(experiment) / (usual * _allowance_per_step(experiment)))
         return max(1, min(usual * repeats, steps // _FEWEST_ROUNDS))
 
-    def is_much_fuller_than(self, other: "ValidationPlan") -> bool:
+    def is_much_fuller_than(self, other: ValidationPlan) -> bool:
         """Whether this plan is so much more thorough than `other` as to justify scoring again."""
         if bool(self.extractor) != bool(other.extractor):
             return bool(self.extractor)

@@ -38,7 +38,8 @@ def test_a_training_patch_never_matches_a_place_that_it_overlaps(positions, monk
     image = np.arange(3600, dtype=np.float32).reshape(1, 60, 60, 1)
     homes = spread_places(image, (12, 12), 20)
     matches = PatchSearch(image, 12, (True, True), False).match(cut(image, homes, (12, 12)), homes)
-    assert not any(map(np.size, map(np.intersect1d, matches.patches, matches.nearest)))
+    shared = map(np.intersect1d, matches.patches, matches.nearest, strict=True)
+    assert not any(map(np.size, shared))
 
 
 @pytest.mark.parametrize("shape", [(1, 120), (60, 28)])

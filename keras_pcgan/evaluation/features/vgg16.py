@@ -46,7 +46,7 @@ class Trunk:
         weights = cached_weights("vgg16", lambda: _convert(published_file()))
         self.key = arrays_key(weights)
         channels = [3, *(widths[-1] for widths in STAGES[:-1])]
-        self._stages = list(map(_stage, channels, STAGES))
+        self._stages = list(map(_stage, channels, STAGES, strict=True))
         self.variables = [variable for stage in self._stages for variable in stage.weights]
         for variable, value in zip(self.variables, weights, strict=True):
             variable.assign(value)

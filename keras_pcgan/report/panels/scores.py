@@ -4,7 +4,7 @@ from typing import Any
 
 from keras_pcgan.report.page import Panel, ReportTable, Verdict, as_text, counted, figure
 
-Metrics = dict[str, Any]
+type Metrics = dict[str, Any]
 
 LABELS = {
     "cfid": "CFID",

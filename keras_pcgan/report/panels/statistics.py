@@ -44,7 +44,7 @@ class Pair(NamedTuple):
     generated: np.ndarray
     real: np.ndarray | None
 
-    def apply(self, function: Callable[..., np.ndarray], *arguments: object) -> "Pair":
+    def apply(self, function: Callable[..., np.ndarray], *arguments: object) -> Pair:
         real = None if self.real is None else function(self.real, *arguments)
         return Pair(function(self.generated, *arguments), real)
 
@@ -125,7 +125,7 @@ def _proportions_panel(
     shares, whole = fields.apply(proportions), _whole_training(sample_set, proportions)
     mean = shares.generated.mean(axis=0)
     series = [(Key("Realisations", GENERATED), mean, shares.generated)]
-    if shares.real is not None:
+    if whole is not None and shares.real is not None:
         series.append((Key(sample_set.training_name.capitalize(), REAL), whole, shares.real))
     if sample_set.well_count:
         wells = proportions(sample_set.observed[sample_set.known][None])

@@ -13,7 +13,7 @@ from keras_pcgan.storage.out_folder import Summary, check_outputs, replacing_out
 from keras_pcgan.terminal import say
 from keras_pcgan.training.sweep.runs import Run
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 TABLE, SUMMARY = "results.csv", "results.json"
 _FILES = (TABLE, FIGURE, REPORT)

@@ -13,7 +13,7 @@ from keras_pcgan.terminal import command_process, deferred_stops, say
 from keras_pcgan.training.sweep.runs import Run
 
 # This trains and evaluates one run. It must be picklable.
-Work = Callable[[Run], None]
+type Work = Callable[[Run], None]
 
 _BAD_INPUT = 2
 _POLL_SECONDS = 0.2
