@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
+from operator import floordiv
 
 import keras
 from keras import ops
@@ -18,7 +19,8 @@ type Stride = int | tuple[int, ...]
 
 _STRIDES = (8, 16, 4, 32, 2, 64, 1)
 _STRIDES_DOWN = (4, 2, 8, 1, 16)
-_PROBE_SIDE = 256
+# A probe has few layers, since Keras traces the work on each layer by itself.
+_PROBE_SIDES = (16, 256, 256)
 _USUAL_LAW = "uniform"
 
 
@@ -81,7 +83,7 @@ class Latent:
         expected = (batch, *self.shape_for(*sides))
         check_shape(z.shape, [size if isinstance(size, int) else None for size in expected], "z")
         names = "DHW"[-len(sides) :]
-        free = "".join(map("ceil({} / {}), ".format, names, self.strides, strict=True))
+        free = "".join(f"ceil({names[axis]} / {each}), " for axis, each in enumerate(self.strides))
         return backend.checked(
             z,
             ops.all(ops.equal(ops.stack(list(ops.shape(z))), ops.stack(list(expected)))),
@@ -145,10 +147,11 @@ def _last_repeated(batch: Tensor, count: Tensor) -> Tensor:
 
 def _find_stride(generator: keras.Model) -> Stride:
     (_, *sides, y_channels), z_channels = generator.inputs[0].shape, generator.inputs[1].shape[-1]
-    y = keras.KerasTensor((1, *[_PROBE_SIDE] * len(sides), y_channels))
+    probe = _PROBE_SIDES[-len(sides) :]
+    y = keras.KerasTensor((1, *probe, y_channels))
     for *down, across in product(*[_STRIDES_DOWN] * (len(sides) - 2), _STRIDES):
         strides = (*down, across, across)
-        z = keras.KerasTensor((1, *(_PROBE_SIDE // each for each in strides), z_channels))
+        z = keras.KerasTensor((1, *map(floordiv, probe, strides, strict=True), z_channels))
         # A model's own compute_output_spec does not check that concatenated maps are equally large.
         with suppress(ValueError, RuntimeError, TypeError):
             if keras.Operation.compute_output_spec(generator, [y, z]).shape[1:-1] == y.shape[1:-1]:

@@ -6,6 +6,8 @@ from hypothesis import settings
 # As the commands set it, so that runs in this process and in others round alike.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# The tests run few steps, so XLA would spend most of its time on optimising them.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 # Tolerances are those of float32, whatever this machine would train in.
 os.environ.setdefault("PCGAN_PRECISION", "float32")
 

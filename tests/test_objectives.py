@@ -93,6 +93,6 @@ def test_chroma_counts_false_colour_and_ignores_brightness():
     term = partial(regularisers.chroma_crps, x=x, y=0 * x)
     assert float(term(np.float32(x + light))[0]) == pytest.approx(0, abs=1e-6)
     # Blue alone changes one of the two hues, by four times as much.
-    assert float(term(np.float32([(*x, 0, 0, 0.1)] * 2))[0]) == pytest.approx(0.2, rel=1e-4)
+    assert float(term(np.float32([np.add(x, (0, 0, 0.1))] * 2))[0]) == pytest.approx(0.2, rel=1e-4)
     with pytest.raises(InputError, match="only colour pictures"):
         regularisers.chroma_crps(np.stack([x[..., :1]] * 2), x[..., :1], 0 * x[..., :1])
