@@ -91,8 +91,8 @@ def test_chroma_counts_false_colour_and_ignores_brightness():
     rng = np.random.default_rng(0)
     x, light = np.float32(rng.uniform(-0.3, 0.3, (1, 8, 8, 3))), rng.uniform(-1, 1, (2, 1, 8, 8, 1))
     term = partial(regularisers.chroma_crps, x=x, y=0 * x)
-    assert float(term(np.float32(x + light))[0]) == pytest.approx(0, abs=1e-6)
-    # Blue alone changes one of the two hues, by four times as much.
-    assert float(term(np.float32([np.add(x, (0, 0, 0.1))] * 2))[0]) == pytest.approx(0.2, rel=1e-4)
+    assert float(term(np.float32(x + light))[0]) == pytest.approx(0, abs=1e-5)
+    # Blue counts three times in one hue and six times in the other.
+    assert float(term(np.float32([np.add(x, (0, 0, 0.1))] * 2))[0]) == pytest.approx(0.45, rel=1e-4)
     with pytest.raises(InputError, match="only colour pictures"):
         regularisers.chroma_crps(np.stack([x[..., :1]] * 2), x[..., :1], 0 * x[..., :1])

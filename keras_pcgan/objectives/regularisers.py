@@ -22,8 +22,9 @@ _SHARPNESS = 8.0
 _MARGIN_SLOPE = 24.0
 # The reward for disagreement has its full weight where this share of the cells is known.
 _DENSE = 0.04
-# This takes red, green and blue to two magnified differences between them.
-_CHROMA = 4 * np.array([(1, 0.5), (-1, 0.5), (0, -1)], np.float32)
+# This takes red, green and blue to red less blue, and to magenta less green. Photographs vary least
+# in the second, so it is magnified most.
+_CHROMA = np.array([(3, 6), (0, -12), (-3, 6)], np.float32)
 _LAGS = (1, 2, 4, 8, 16, 32)
 # A variogram is taken on every third line. An even step would miss half of a chequerboard's lines.
 _LINE_STEP = 3
