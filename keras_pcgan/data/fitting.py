@@ -10,9 +10,8 @@ from keras_pcgan.presets import SMALL_PICTURES, Settings
 _ANISOTROPY = 2.5
 # Features count as large from this range in cells, if the image is roomy enough to hold many.
 _LARGE_RANGE, _ROOMY_SIDE = 45, 400
-# The usual share of known pixels would give large features away, and leave the generator nothing to
-# invent. So those train with this share.
-_SPARSE = 0.001
+# Only the critic asks for the outlines of a picture's large features, so it gets this weight there.
+_OUTLINING_WEIGHT = 2.5
 # Pictures up to this side are too small for the usual strides.
 _SMALL_SIDE = 48
 # Patches of this many cells go four to a batch. Smaller ones keep the preset's batch.
@@ -32,7 +31,7 @@ def fitted_to_image(survey: Survey, is_smooth: bool) -> Settings:
         strides = (8, 2) if down > across else (2, 8)
     settings: Settings = {"strides": strides, "depth": 2 + (useful_downscale(survey) > 1)}
     if settings["depth"] > 2 and not survey.codes:
-        settings["density"] = _SPARSE
+        settings["game_weight"] = _OUTLINING_WEIGHT
     if math.prod(survey.values.shape[:2]) >= 2 * _LARGE_PATCH:
         settings |= {
             "batch_size": _SMALL_BATCH,

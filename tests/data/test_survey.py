@@ -41,6 +41,7 @@ def test_strides_follow_the_anisotropy_and_depth_the_size(sigma, strides, depth,
     config = resolve(source.fitted(is_smooth=False))
     assert (config.strides, config.depth) == (strides, depth)
     assert patch_shape(config, source.survey) == patch
+    assert config.game_weight == (2.5 if depth == 3 else 1)
 
 
 def test_only_a_picture_with_large_features_gets_the_advice_to_downscale():
