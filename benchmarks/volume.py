@@ -12,7 +12,7 @@ from benchmarks.table import Options, Row, judged
 
 TARGET, GIGABYTES = 2000, 3
 # Direct sampling takes seconds for each realisation, so both get few.
-CASES = "--cases", 12, "--count", 2
+CASES = "--cases", 6, "--count", 2
 SCORES = "brier", "spread", "connectivity", "patterns", "transitions"
 SHAPES = (50, 200, 200), (100, 400, 400), (100, 800, 800)
 

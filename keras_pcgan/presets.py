@@ -82,7 +82,8 @@ _COMPACT: Settings = {
     "learning_rate": 5e-3,
 }
 # The calibrated objective's own weights suit wide bodies. On other data, these take their place.
-THIN_FACIES_WEIGHTS = {"known_contrast": 2.0}
+# Thin facies have theirs by the number of axes.
+THIN_FACIES_WEIGHTS = {2: {"known_contrast": 2.0}, 3: {"known_contrast": 6.0}}
 TEXTURE_WEIGHTS = {
     "proper_score": 6.0,
     "variogram": 8.0,

@@ -110,7 +110,9 @@ def generator(
     def fine_head(x: Tensor, y: Tensor, grain: Tensor) -> Tensor:
         units = 16 if colours or rank == 3 else 32
         parts = x, *known_values(y), _GRAIN * grain
-        return finished(_fine_head(*parts, block, width, units, is_exact=bool(colours)), y)
+        # A borehole passes many thin beds. A last stage that saw it would meet those with specks.
+        sees_cells = bool(colours) or rank == 2
+        return finished(_fine_head(*parts, block, width, units, bool(colours), sees_cells), y)
 
     noise = _unfold(z if smooth else z[..., :coarse], stride // (2 * min(block)))
     x = _u_net(by_layer(encoder, y), unfolded_layers(noise, noise_layers), levels, block)
@@ -209,11 +211,13 @@ def _fine_head(
     width: float,
     half_size_units: int,
     is_exact: bool,
+    sees_cells: bool,
 ) -> Tensor:
     """Draws a smooth image, and adds detail at half size and at full size.
 
     It only ever interpolates. Giving each cell of a block its own weights would draw a lattice. If
     `values` are exact, each stage sees how far the image misses them, and spreads that misfit.
+    Unless it `sees_cells`, the stage at full size is not shown the known ones.
     """
     channels = values.shape[-1]
 
@@ -237,7 +241,8 @@ def _fine_head(
         halves = _pooled(misfit(), _HALF), _pooled(known, _HALF)
         image = image + _enlarged(_interpolated(*halves, prior=0.05))
     units = scaled(8, width)
-    x = _enlarged(conv(x, units, kernel=1)) + layers.Conv2D(units, 1)(join(misfit(), known, grain))
+    x = _enlarged(conv(x, units, kernel=1))
+    x = x + layers.Conv2D(units, 1)(join(misfit(), known, grain) if sees_cells else grain)
     image = image + drawn(x, start="zeros", name=SCORES)
     return image + _interpolated(misfit(), known, prior=0.15) if is_exact else image
 

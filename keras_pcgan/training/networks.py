@@ -33,10 +33,11 @@ def fitted_to_data(
     config: Config, chosen: Collection[str], source: Source, codec: Codec, replicas: int
 ) -> Config:
     """Fits the settings that neither the preset nor the user has decided to the data."""
-    if config.objective == "calibrated" and not is_smooth(config, codec):
-        weights = presets.THIN_FACIES_WEIGHTS if source.codes else _texture_weights(source, codec)
-        config = config.preferring({"loss_weights": weights}, chosen)
     rank = source.examples().ndim - 2
+    if config.objective == "calibrated" and not is_smooth(config, codec):
+        thin = presets.THIN_FACIES_WEIGHTS[rank]
+        weights = thin if source.codes else _texture_weights(source, codec)
+        config = config.preferring({"loss_weights": weights}, chosen)
     if rank == 3:
         _check_suits_volumes(config)
     if config.strides and len(config.strides) != rank:
