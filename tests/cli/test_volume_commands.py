@@ -1,4 +1,4 @@
-"""A volume goes through training, resuming, sampling, evaluation and export."""
+"""A volume goes through training, sampling, evaluation and export."""
 
 import json
 
