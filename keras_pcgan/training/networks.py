@@ -47,7 +47,10 @@ def fitted_to_data(
         return config
     if config.strides and config.depth:
         return config
-    fitted = config.preferring(source.fitted(is_smooth(config, codec)), chosen)
+    settings = source.fitted(is_smooth(config, codec))
+    if config.objective != "calibrated":  # The other objectives weigh their critics in other units.
+        settings = settings | {"game_weight": config.game_weight}
+    fitted = config.preferring(settings, chosen)
     is_divisible = fitted.batch_size % (replicas * config.pack) == 0
     return fitted if is_divisible else replace(fitted, batch_size=config.batch_size)
 

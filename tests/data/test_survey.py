@@ -6,10 +6,12 @@ from PIL import Image
 from scipy import ndimage
 
 from keras_pcgan import InputError
+from keras_pcgan.codecs import Scale
 from keras_pcgan.config import Request, resolve
 from keras_pcgan.data.datasets import open_source
 from keras_pcgan.data.fitting import patch_shape
 from keras_pcgan.data.sources import TrainingImage
+from keras_pcgan.training.networks import fitted_to_data
 
 
 def field(shape, sigma, seed=0):
@@ -41,7 +43,6 @@ def test_strides_follow_the_anisotropy_and_depth_the_size(sigma, strides, depth,
     config = resolve(source.fitted(is_smooth=False))
     assert (config.strides, config.depth) == (strides, depth)
     assert patch_shape(config, source.survey) == patch
-    assert config.game_weight == (2.5 if depth == 3 else 1)
 
 
 def test_only_a_picture_with_large_features_gets_the_advice_to_downscale():
@@ -89,3 +90,10 @@ def test_downscaling_averages_blocks_of_a_picture(tmp_path):
     np.testing.assert_allclose(source.values[1, 2], picture[2:4, 4:6].mean(axis=(0, 1)))
     with pytest.raises(InputError, match="--downscale takes a picture"):
         open_source(Request(data=tmp_path / "wall.png", downscale=2, kind="continuous"))
+
+
+@pytest.mark.parametrize(("objective", "weight"), [("calibrated", 2.5), ("rcgan", 0.4)])
+def test_large_features_change_the_critics_weight_of_one_objective(objective, weight):
+    source, config = image(field((500, 500), 20)), resolve({"objective": objective})
+    fitted = fitted_to_data(config, ["objective"], source, Scale.fit(source.values), replicas=1)
+    assert (fitted.depth, fitted.game_weight) == (3, weight)
