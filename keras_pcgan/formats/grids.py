@@ -8,7 +8,7 @@ import numpy as np
 
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats import arrays, gis, netcdf
-from keras_pcgan.formats.gslib import find_header, read_gslib
+from keras_pcgan.formats.gslib import find_header, read_gslib, refuse_cut_header
 from keras_pcgan.formats.matrices import read_matrix
 from keras_pcgan.formats.missing import blank_marks
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES
@@ -79,8 +79,9 @@ def _read(path: Path, size: tuple[int, ...] | None, variable: str | None) -> Ras
     start = read_text(path, MAX_GRID_TEXT_BYTES, _HEADER_BYTES)
     if driver := gis.find_text_driver(start):
         return gis.read_gis_text(path, driver, start, variable)
-    if header := find_header(first_lines(start)):
+    if header := find_header(lines := first_lines(start)):
         return read_gslib(path, header, size, variable)
+    refuse_cut_header(path, lines)
     return read_matrix(path, read_text(path, MAX_GRID_TEXT_BYTES), size, variable)
 
 

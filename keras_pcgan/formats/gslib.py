@@ -27,6 +27,9 @@ from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, check_grid_size
 
 X_FASTEST = "+X+Y+Z"  # This is GSLIB's order of values, in geone's notation.
 
+# The number of variables may be followed by a size, an origin, a spacing and a count of grids.
+_MOST_HEADER_NUMBERS = 11
+
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 _SGEMS_SIZE = re.compile(r"\((\d{1,18}) ?x ?(\d{1,18})(?: ?x ?(\d{1,18}))?\)", re.IGNORECASE)
 _GEONE_ENTRY = re.compile(r"#\s*([NSO][XYZ]|SORTING)\s+(\S+)\s*", re.IGNORECASE)
@@ -52,6 +55,15 @@ class Header:
 def find_header(lines: list[Line]) -> Header | None:
     """Returns the header that a file's first lines hold, or None if it is not of this family."""
     return _geoeas_header(lines) or _geone_header(lines)
+
+
+def refuse_cut_header(path: Path, lines: list[Line]) -> None:
+    """Refuses a file that ends among its header's numbers, which could pass for a tiny matrix."""
+    texts = [line.text.strip() for line in lines]
+    is_titled_row = len(texts) == 2 and _is_name(texts[0])
+    counts = _leading_numbers(texts[1]) if is_titled_row else []
+    if "grid" in texts[-4:-1] or (_are_counts(counts[:2]) and len(counts) <= _MOST_HEADER_NUMBERS):
+        raise InputError(f"{path} ends within a GSLIB header. Export the whole grid again.")
 
 
 def _geoeas_header(lines: list[Line]) -> Header | None:

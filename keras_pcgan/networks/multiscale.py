@@ -67,6 +67,9 @@ _FIELD_GAIN = 0.5
 _BROAD_CORRECTIONS = {4: 3.0, 2: 2.0, 1: 1.0}
 # Values are drawn linearly up to this size, and then approach ±1.
 _LINEAR_UP_TO = 0.9
+# They do so by this curve, for each rank. Parts of a volume overshoot so far that tanh would leave
+# them no gradient to come back by.
+_TAILS = {2: "tanh", 3: "softsign"}
 
 
 def generator(
@@ -104,7 +107,7 @@ def generator(
 
     def finished(image: Tensor, y: Tensor) -> Tensor:
         if colours:
-            return _bounded(colours.restored(image)) * (1 - known_cells(y)) + y
+            return _bounded(colours.restored(image), _TAILS[rank]) * (1 - known_cells(y)) + y
         return to_image(leads(image) if exclusive else image)
 
     def fine_head(x: Tensor, y: Tensor, grain: Tensor) -> Tensor:
@@ -281,10 +284,10 @@ def _interpolated(misfit: Tensor, known: Tensor, prior: float) -> Tensor:
     return weighted(misfit) / (weighted(known, trainable=False) + prior)
 
 
-def _bounded(image: Tensor) -> Tensor:
+def _bounded(image: Tensor, tail: str) -> Tensor:
     """Keeps values within ±1. Clipping would pile them up at the ends, as false atoms."""
     inner, room = ops.clip(image, -_LINEAR_UP_TO, _LINEAR_UP_TO), 1 - _LINEAR_UP_TO
-    return inner + room * ops.tanh((image - inner) / room)
+    return inner + room * layers.Activation(tail, dtype="float32")((image - inner) / room)
 
 
 def _folded(parts: list[Tensor], units: int, block: Block, kernel: int, **options: Any) -> Tensor:

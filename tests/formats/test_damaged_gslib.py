@@ -68,6 +68,12 @@ def test_a_file_cut_before_its_last_value_is_refused(read, file, data):
     assert read(text[: data.draw(st.integers(title + 1, len(text)))]) is None
 
 
+@pytest.mark.parametrize("header", HEADERS)
+def test_a_file_cut_anywhere_in_its_header_is_refused(read, header):
+    text = header.format(nx=3, ny=4)
+    assert all(read(text[:end]) is None for end in range(text.index("\n") + 2, len(text)))
+
+
 @many
 @given(files(), JUNK, st.data())
 def test_a_garbled_value_is_refused(read, file, junk, data):
