@@ -71,7 +71,8 @@ def _geoeas_header(lines: list[Line]) -> Header | None:
     for index, line in enumerate(lines):
         numbers = _leading_numbers(line.text)
         # Several numbers on a line are a row of data, unless the line directly follows the title.
-        if not _are_counts(numbers[:1]) or (index > 1 and len(line.text.split()) > 1):
+        follows_title = index <= 1 and line.number > 1
+        if not _are_counts(numbers[:1]) or (len(line.text.split()) > 1 and not follows_title):
             continue
         named = lines[index + 1 : index + 1 + int(numbers[0])]
         if len(named) == numbers[0] and all(_is_name(name.text) for name in named):

@@ -90,3 +90,7 @@ def test_a_typing_slip_in_the_header_never_moves_a_value(read, file, typed, eras
     values = read(header[:place], typed, header[place + erased :], *lines)
     if values is not None:  # It may now state another shape of as many cells.
         np.testing.assert_array_equal(values[::-1].ravel(), grid[::-1].ravel())
+
+
+def test_a_title_of_sizes_is_not_taken_for_the_number_of_variables(read):
+    assert read("2 2 1\ne\ncode\n", "0\n1\n2\n3\n") is None
