@@ -82,8 +82,7 @@ _COMPACT: Settings = {
     "learning_rate": 5e-3,
 }
 # The calibrated objective's own weights suit wide bodies. On other data, these take their place.
-# Thin facies have theirs by the number of axes.
-THIN_FACIES_WEIGHTS = {2: {"known_contrast": 2.0}, 3: {"known_contrast": 6.0}}
+THIN_FACIES_WEIGHTS = {"known_contrast": 2.0}
 TEXTURE_WEIGHTS = {
     "proper_score": 6.0,
     "variogram": 8.0,
@@ -92,6 +91,9 @@ TEXTURE_WEIGHTS = {
 }
 # Colour pictures get these as well.
 COLOUR_WEIGHTS = {"chroma": 6.0}
+# Volumes of each kind get these on top. A continuous one would meet a heavier variogram term with a
+# few spots of extreme values.
+VOLUME_WEIGHTS = {"facies": {"known_contrast": 6.0}, "continuous": {"variogram": 1.0}}
 # The usual strides of `compact` are too coarse for small pictures, so those get these settings.
 SMALL_PICTURES: Settings = {"strides": (2, 2), "depth": 2, "batch_size": 32}
 _RCGAN: Settings = {

@@ -35,8 +35,9 @@ def fitted_to_data(
     """Fits the settings that neither the preset nor the user has decided to the data."""
     rank = source.examples().ndim - 2
     if config.objective == "calibrated" and not is_smooth(config, codec):
-        thin = presets.THIN_FACIES_WEIGHTS[rank]
-        weights = thin if source.codes else _texture_weights(source, codec)
+        weights = presets.THIN_FACIES_WEIGHTS if source.codes else _texture_weights(source, codec)
+        if rank == 3:
+            weights = weights | presets.VOLUME_WEIGHTS.get(source.kind, {})
         config = config.preferring({"loss_weights": weights}, chosen)
     if rank == 3:
         _check_suits_volumes(config)
