@@ -67,8 +67,7 @@ _FIELD_GAIN = 0.5
 _BROAD_CORRECTIONS = {4: 3.0, 2: 2.0, 1: 1.0}
 # Values are drawn linearly up to this size, and then approach ±1.
 _LINEAR_UP_TO = 0.9
-# They do so by this curve, for each rank. Parts of a volume overshoot so far that tanh would leave
-# them no gradient to come back by.
+# They do so by this curve, for each rank. Under tanh, too many of a volume's cells lie at the ends.
 _TAILS = {2: "tanh", 3: "softsign"}
 
 
