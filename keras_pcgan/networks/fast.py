@@ -4,6 +4,7 @@ The network itself keeps Keras's own layers, so its file opens anywhere, and cal
 runs those layers.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -20,6 +21,8 @@ from keras_pcgan.tensors import trimmed
 # Winograd's method pays only for layers this wide, as the harmonic mean of their input and output
 # channels. In narrower ones, changing the basis costs as much as it saves.
 _WINOGRAD_WIDTH = 96
+# From this many values in a layer of a volume, the maps of all its layers would take much memory.
+_LARGE_LAYER = 2**15
 
 
 def accelerated(model: keras.Model) -> Callable[..., Tensor]:
@@ -122,10 +125,23 @@ def _space_to_depth(x: Tensor, block: int) -> Tensor:
 
 
 def _on_layers(network: keras.Model, x: Tensor, learning: bool) -> Tensor:
-    """Runs a network of images on all the layers of volumes at once, and not on each in turn."""
+    """Runs a network of images on many layers of volumes at once, and not on each in turn."""
     batch, depth, *plane = ops.shape(x)
-    result = walk(network, ops.reshape(x, (batch * depth, *plane)), partial(_apply, learning))
-    return ops.reshape(result, (batch, depth, *ops.shape(result)[1:]))
+    run = partial(walk, network, apply=partial(_apply, learning))
+    if learning or not network.weights:
+        result = run(ops.reshape(x, (batch * depth, *plane)))
+    else:
+        groups = _group_count(batch * depth, math.prod(plane))
+        result = ops.map(run, ops.reshape(x, (groups, batch * depth // groups, *plane)))
+    return ops.reshape(result, (batch, depth, *ops.shape(result)[-3:]))
+
+
+def _group_count(count: Tensor, values: Tensor) -> Tensor:
+    """Splits `count` layers of this many `values` into pairs if they are large, and else not."""
+    is_split = (values >= _LARGE_LAYER) & (count % 2 == 0)
+    if isinstance(is_split, bool):  # JAX must know the count while it compiles.
+        return count // 2 if is_split else 1
+    return ops.where(is_split, count // 2, 1)
 
 
 def _flat_axis(layer: layers.Conv3D) -> int | None:

@@ -17,7 +17,7 @@ from keras_pcgan.networks.receptive_field import receptive_radii
 WINDOW_VALUES, _HIDDEN_CHANNELS = 2**23, 4
 # A volume's overlap takes a far larger share of a window, so it gets this many times the values.
 # They are spread over this many layers.
-_VOLUME_FACTOR, _WINDOW_LAYERS = 8, 128
+_VOLUME_FACTOR, _WINDOW_LAYERS = 14, 128
 # Batches of this many cells stay in the processor's cache.
 CELLS_PER_BATCH = 2**18
 

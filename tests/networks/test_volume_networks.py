@@ -11,8 +11,7 @@ from keras import layers, ops
 from keras_pcgan import InputError, Model, noise
 from keras_pcgan.codecs import Facies
 from keras_pcgan.measurements import boreholes
-from keras_pcgan.networks import GENERATORS
-from keras_pcgan.networks.fast import accelerated
+from keras_pcgan.networks import GENERATORS, fast
 from keras_pcgan.networks.volumes import doubled_layers, unfolded_layers
 from keras_pcgan.sampling import tiles
 
@@ -28,14 +27,16 @@ def model():
     return Model(generator, Facies((0.0, 1.0, 5.0), 3.0, steps=(1, 1, 1)), z_law="normal")
 
 
-def test_the_fast_paths_agree_with_plain_keras():
+def test_the_fast_paths_agree_with_plain_keras(monkeypatch):
+    monkeypatch.setattr(fast, "_LARGE_LAYER", 2000)  # Only the head then goes in pairs of layers.
     generator, rng = model().generator, np.random.default_rng(0)
     assert model().latent.stride == (4, 16, 16)
     shapes = (2, 8, 16, 32, 3), (2, *model().latent.shape_for(8, 16, 32))
     inputs = [ops.convert_to_tensor(rng.normal(size=shape), "float32") for shape in shapes]
+    expected = generator(inputs)
     for training in False, True:
-        fast = accelerated(generator)(inputs, training=training)
-        np.testing.assert_allclose(fast, generator(inputs), atol=1e-4)
+        result = fast.accelerated(generator)(inputs, training=training)
+        np.testing.assert_allclose(result, expected, atol=1e-4)
 
 
 def test_layers_are_interpolated_and_unfolded_in_order():
@@ -50,6 +51,7 @@ def test_tiles_give_the_result_of_one_pass(shape, monkeypatch):
     expected = whole.sample(observed)
     assert (expected[0] == observed)[~np.isnan(observed)].all() and len(np.unique(expected)) > 1
     monkeypatch.setattr(tiles, "WINDOW_VALUES", 0)
+    monkeypatch.setattr(fast, "_LARGE_LAYER", 0)
     tiled = Model(whole.generator, whole.codec, z_stride=whole.latent.stride)
     assert max(len(x.spans(side)) for x, side in zip(tiled.sampler.tilings, shape, strict=True)) > 1
     assert np.mean(tiled.sample(observed) != expected) < 1e-4
