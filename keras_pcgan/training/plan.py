@@ -4,20 +4,33 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from keras_pcgan.config import Budget
 
-# The steps get this share of a budget in minutes. Validation, saving and start-up take the rest.
+# The steps get this share of a budget in minutes. Validation, saving and loading take the rest.
 _TRAINING_SHARE = 0.92
+
+
+class Pace(NamedTuple):
+    """How long a step takes, and how long the first one takes, which also traces the graph."""
+
+    seconds_per_step: float
+    seconds_to_start: float = 0.0
+
+    def steps_in(self, seconds: float) -> int:
+        """A very short run still trains for half of its time."""
+        left = max(seconds - self.seconds_to_start, seconds / 2)
+        return max(1, int(left * _TRAINING_SHARE / self.seconds_per_step))
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A run's length. `pace`, in seconds a step, is measured once, so the length never changes."""
+    """A run's length. The `pace` is measured once, so the length never changes."""
 
     budget: Budget
     steps_per_epoch: int
-    pace: float | None = None
+    pace: Pace | None = None
 
     @property
     def steps(self) -> int | None:
@@ -27,7 +40,7 @@ class Plan:
         if self.budget.minutes:
             if self.pace is None:
                 return None
-            limits.append(max(1, int(self.budget.minutes * 60 * _TRAINING_SHARE / self.pace)))
+            limits.append(self.pace.steps_in(self.budget.minutes * 60))
         return min(limit for limit in limits if limit)
 
     @property
@@ -43,7 +56,7 @@ class Stopwatch:
     """Times the steps. The first also traces the graph, so it is ignored after the second."""
 
     def __init__(self) -> None:
-        self.seconds, self.pace, self._laps = 0.0, 0.0, 0
+        self.seconds, self.pace, self.first, self._laps = 0.0, 0.0, 0.0, 0
 
     @contextmanager
     def lap(self) -> Iterator[None]:
@@ -53,6 +66,8 @@ class Stopwatch:
         if self._laps:
             self.seconds += self.pace
             self.pace = self.seconds / self._laps
+        else:
+            self.first = self.pace
         self._laps += 1
 
 

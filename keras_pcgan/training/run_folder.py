@@ -33,6 +33,7 @@ from keras_pcgan.storage.files import (
 from keras_pcgan.storage.migrations import upgrade_candidates, upgraded_config
 from keras_pcgan.training.checkpoints import Checkpoints
 from keras_pcgan.training.experiment import Experiment
+from keras_pcgan.training.plan import Pace
 
 _PACE, _NETWORKS = "pace.json", "networks.json"
 
@@ -103,14 +104,14 @@ class RunFolder:
             write_bytes(self.path / EXAMPLES_FILE, examples.getvalue())
             yield
 
-    def stored_pace(self) -> float | None:
-        """Returns the seconds that a step takes, or None if they have to be measured."""
+    def stored_pace(self) -> Pace | None:
+        """Returns the run's pace, or None if it has to be measured."""
         with suppress(FileNotFoundError, InputError):
-            return read_sealed(self.path / _PACE)["seconds_per_step"]
+            return Pace(**read_sealed(self.path / _PACE))
         return None
 
-    def store_pace(self, seconds_per_step: float) -> None:
-        write_sealed(self.path / _PACE, {"seconds_per_step": seconds_per_step})
+    def store_pace(self, pace: Pace) -> None:
+        write_sealed(self.path / _PACE, pace._asdict())
 
     def save(self, gan: keras.Model, progress: Progress) -> None:
         self._checkpoints.save(gan, asdict(progress))

@@ -18,7 +18,7 @@ from keras_pcgan.terminal import deferred_stops, say
 from keras_pcgan.training.experiment import Experiment
 from keras_pcgan.training.logs import Board, LossLog, sample_grid
 from keras_pcgan.training.optimizers import OPTIMIZERS
-from keras_pcgan.training.plan import Plan, Stopwatch, duration
+from keras_pcgan.training.plan import Pace, Plan, Stopwatch, duration
 from keras_pcgan.training.run_folder import RunFolder
 from keras_pcgan.training.selection import ModelSelection
 from keras_pcgan.training.stepper import Stepper
@@ -122,8 +122,9 @@ class _Trainer:
 
     def _announce(self) -> None:
         if self.plan.pace is None and self.plan.budget.minutes:
-            self.plan = replace(self.plan, pace=self.stopwatch.pace)
-            self.run.store_pace(self.stopwatch.pace)
+            pace = Pace(self.stopwatch.pace, self.stopwatch.first)
+            self.plan = replace(self.plan, pace=pace)
+            self.run.store_pace(pace)
         steps = self.plan.steps or 0
         say(
             f"This run has {steps:,} steps ({steps / self.plan.steps_per_epoch:.3g} epochs) and "

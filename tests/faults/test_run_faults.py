@@ -26,6 +26,7 @@ from keras_pcgan.storage.files import read_sealed, sole_writer, write_sealed
 from keras_pcgan.training import selection, trainer
 from keras_pcgan.training.experiment import build
 from keras_pcgan.training.logs import Board
+from keras_pcgan.training.plan import Pace
 from keras_pcgan.training.run_folder import RunFolder
 
 STEPS = 4
@@ -206,9 +207,14 @@ def test_the_log_reports_a_full_disk_at_once(tmp_path):
     board.close()
 
 
+def test_a_pace_without_the_time_to_start_gives_the_steps_that_it_did(tmp_path):
+    write_sealed(tmp_path / "pace.json", {"seconds_per_step": 0.5})
+    assert RunFolder(tmp_path).stored_pace().steps_in(600) == 1104
+
+
 def test_an_altered_pace_is_measured_again(tmp_path):
-    RunFolder(tmp_path).store_pace(0.25)
-    assert RunFolder(tmp_path).stored_pace() == 0.25
+    RunFolder(tmp_path).store_pace(Pace(0.25, 9))
+    assert RunFolder(tmp_path).stored_pace() == Pace(0.25, 9)
     pace = tmp_path / "pace.json"
     pace.write_text(pace.read_text().replace("0.25", "0.35"))
     assert RunFolder(tmp_path).stored_pace() is None

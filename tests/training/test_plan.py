@@ -3,14 +3,16 @@ import pytest
 
 from keras_pcgan.config import Budget, resolve
 from keras_pcgan.training.optimizers import falling, orthogonalised
-from keras_pcgan.training.plan import Plan, duration
+from keras_pcgan.training.plan import Pace, Plan, duration
 
 
 def test_budgets_become_steps():
     assert Plan(Budget(epochs=3), 100).steps == 300
     assert Plan(Budget(minutes=10), 100).steps is None
-    assert Plan(Budget(minutes=10), 100, pace=0.5).steps == 1104
-    assert Plan(Budget(minutes=10, max_steps=50), 100, pace=0.5).steps == 50
+    assert Plan(Budget(minutes=10), 100, Pace(0.5)).steps == 1104
+    assert Plan(Budget(minutes=10), 100, Pace(0.5, 100)).steps == 920
+    assert Plan(Budget(minutes=1), 100, Pace(0.5, 100)).steps == 55
+    assert Plan(Budget(minutes=10, max_steps=50), 100, Pace(0.5)).steps == 50
 
 
 @pytest.mark.parametrize(
