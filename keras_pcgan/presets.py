@@ -91,9 +91,12 @@ TEXTURE_WEIGHTS = {
 }
 # Colour pictures get these as well.
 COLOUR_WEIGHTS = {"chroma": 6.0}
-# Volumes of each kind get these on top. A continuous one would meet a heavier variogram term with a
-# few spots of extreme values.
-VOLUME_WEIGHTS = {"facies": {"known_contrast": 6.0}, "continuous": {"variogram": 1.0}}
+# Volumes of each kind get these on top. A heavy variogram term keeps specks out of facies, but a
+# continuous volume would meet it with a few spots of extreme values.
+VOLUME_WEIGHTS = {
+    "facies": {"known_contrast": 6.0, "variogram": 8.0},
+    "continuous": {"variogram": 1.0},
+}
 # The usual strides of `compact` are too coarse for small pictures, so those get these settings.
 SMALL_PICTURES: Settings = {"strides": (2, 2), "depth": 2, "batch_size": 32}
 _RCGAN: Settings = {
