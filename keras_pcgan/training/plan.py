@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from keras_pcgan.config import Budget
 
@@ -12,7 +11,8 @@ from keras_pcgan.config import Budget
 _TRAINING_SHARE = 0.92
 
 
-class Pace(NamedTuple):
+@dataclass(frozen=True)
+class Pace:
     """How long a step takes, and how long the first one takes, which also traces the graph."""
 
     seconds_per_step: float

@@ -111,7 +111,7 @@ class RunFolder:
         return None
 
     def store_pace(self, pace: Pace) -> None:
-        write_sealed(self.path / _PACE, pace._asdict())
+        write_sealed(self.path / _PACE, asdict(pace))
 
     def save(self, gan: keras.Model, progress: Progress) -> None:
         self._checkpoints.save(gan, asdict(progress))
