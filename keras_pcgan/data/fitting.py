@@ -10,7 +10,7 @@ from keras_pcgan.presets import SMALL_PICTURES, Settings
 _ANISOTROPY = 2.5
 # Features count as large from this range in cells, if the image is roomy enough to hold many.
 _LARGE_RANGE, _ROOMY_SIDE = 45, 400
-# Only the critic asks for the outlines of a picture's large features, so it gets this weight there.
+# Only the critic asks for the outlines of large features, so it gets this weight beside those.
 _OUTLINING_WEIGHT = 2.5
 # Pictures up to this side are too small for the usual strides.
 _SMALL_SIDE = 48
@@ -22,7 +22,7 @@ _PATCH_LAYERS = 16
 def fitted_to_image(survey: Survey, is_smooth: bool) -> Settings:
     """Wide, smooth bodies keep square strides, since they have no thin side to resolve."""
     if survey.rank == 3:
-        return {"strides": (4, 4, 1), "depth": 2, "batch_size": _SMALL_BATCH, "patch_size": 48}
+        return _fitted_to_volume(survey)
     if is_smooth:
         return {"strides": (4, 4), "depth": 2}
     down, across = survey.steps
@@ -38,6 +38,12 @@ def fitted_to_image(survey: Survey, is_smooth: bool) -> Settings:
             "patch_size": 160 if settings["depth"] > 2 else 128,
         }
     return settings
+
+
+def _fitted_to_volume(survey: Survey) -> Settings:
+    settings = {"strides": (4, 4, 1), "depth": 2, "batch_size": _SMALL_BATCH, "patch_size": 48}
+    has_long_bodies = survey.codes and max(survey.ranges[1:]) >= _LARGE_RANGE
+    return settings | {"game_weight": _OUTLINING_WEIGHT} if has_long_bodies else settings
 
 
 def fitted_to_collection(shape: tuple[int, ...]) -> Settings:

@@ -19,7 +19,7 @@ Format 4 has these changes from format 3:
 
 - The calibrated objective has the losses in `_LOSSES_OF_FORMAT_4`.
 - Models and runs may be of volumes, so shapes, strides and cell sizes may have three entries.
-- The pace that a run stores may lack `seconds_to_start`, which is then 0.
+- The pace that a run stores may lack the fields for which `Pace` has defaults.
 """
 
 from dataclasses import asdict

@@ -8,20 +8,24 @@ from dataclasses import dataclass
 from keras_pcgan.config import Budget
 
 # The steps get this share of a budget in minutes. Validation, saving and loading take the rest.
-_TRAINING_SHARE = 0.92
+TRAINING_SHARE = 0.84
 
 
 @dataclass(frozen=True)
 class Pace:
-    """How long a step takes, and how long the first one takes, which also traces the graph."""
+    """How long a step takes, and how long the first one takes, which also traces the graph.
+
+    The defaults keep the length of a run that has stored only its `seconds_per_step`.
+    """
 
     seconds_per_step: float
     seconds_to_start: float = 0.0
+    training_share: float = 0.92
 
     def steps_in(self, seconds: float) -> int:
         """A very short run still trains for half of its time."""
         left = max(seconds - self.seconds_to_start, seconds / 2)
-        return max(1, int(left * _TRAINING_SHARE / self.seconds_per_step))
+        return max(1, int(left * self.training_share / self.seconds_per_step))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from keras_pcgan.terminal import deferred_stops, say
 from keras_pcgan.training.experiment import Experiment
 from keras_pcgan.training.logs import Board, LossLog, sample_grid
 from keras_pcgan.training.optimizers import OPTIMIZERS
-from keras_pcgan.training.plan import Pace, Plan, Stopwatch, duration
+from keras_pcgan.training.plan import TRAINING_SHARE, Pace, Plan, Stopwatch, duration
 from keras_pcgan.training.run_folder import RunFolder
 from keras_pcgan.training.selection import ModelSelection
 from keras_pcgan.training.stepper import Stepper
@@ -122,7 +122,7 @@ class _Trainer:
 
     def _announce(self) -> None:
         if self.plan.pace is None and self.plan.budget.minutes:
-            pace = Pace(self.stopwatch.pace, self.stopwatch.first)
+            pace = Pace(self.stopwatch.pace, self.stopwatch.first, TRAINING_SHARE)
             self.plan = replace(self.plan, pace=pace)
             self.run.store_pace(pace)
         steps = self.plan.steps or 0

@@ -16,6 +16,8 @@ from keras_pcgan.training.selection_rules import RULES
 # gradients, so it then takes less than a tenth of the run's time.
 _SHARE = 0.25
 _FEWEST_ROUNDS, _USUAL_ROUNDS = 4, 20
+# A run that matches its histogram does so at each validation, which doubles the cost of one.
+_MATCHING_ROUNDS = 10
 _FEWEST_CASES, _MOST_PAIRED_CASES, _MOST_PIXELS = 8, 512, 2**21
 # With barely enough cases, FID mostly measures how few they are. So it gets at least `_FID_MARGIN`
 # times the fewest possible, and `_FID_CASES` if the split has that many.
@@ -61,7 +63,8 @@ class ValidationPlan:
 
     def interval(self, experiment: Experiment, steps: int, steps_per_epoch: int) -> int:
         """The steps between validations: an epoch, fewer in a short run, and more if costly."""
-        usual = max(1, min(steps_per_epoch, steps // _USUAL_ROUNDS))
+        rounds = _MATCHING_ROUNDS if experiment.config.match_histogram else _USUAL_ROUNDS
+        usual = max(1, min(steps_per_epoch, steps // rounds))
         repeats = math.ceil(self.cost(experiment) / (usual * _allowance_per_step(experiment)))
         return max(1, min(usual * repeats, steps // _FEWEST_ROUNDS))
 

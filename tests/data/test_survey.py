@@ -97,3 +97,9 @@ def test_large_features_change_the_critics_weight_of_one_objective(objective, we
     source, config = image(field((500, 500), 20)), resolve({"objective": objective})
     fitted = fitted_to_data(config, ["objective"], source, Scale.fit(source.values), replicas=1)
     assert (fitted.depth, fitted.game_weight) == (3, weight)
+
+
+@pytest.mark.parametrize(("length", "weight"), [(3, 1), (30, 2.5)])
+def test_long_bodies_in_a_volume_give_the_critic_more_weight(length, weight):
+    source = image(field((12, 240, 60), (1, length, 3)) > 0, "facies", (0.0, 1.0))
+    assert resolve(source.fitted(is_smooth=False)).game_weight == weight

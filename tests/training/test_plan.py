@@ -10,7 +10,7 @@ def test_budgets_become_steps():
     assert Plan(Budget(epochs=3), 100).steps == 300
     assert Plan(Budget(minutes=10), 100).steps is None
     assert Plan(Budget(minutes=10), 100, Pace(0.5)).steps == 1104
-    assert Plan(Budget(minutes=10), 100, Pace(0.5, 100)).steps == 920
+    assert Plan(Budget(minutes=10), 100, Pace(0.5, 100, 0.8)).steps == 800
     assert Plan(Budget(minutes=1), 100, Pace(0.5, 100)).steps == 55
     assert Plan(Budget(minutes=10, max_steps=50), 100, Pace(0.5)).steps == 50
 
