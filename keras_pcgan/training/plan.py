@@ -9,6 +9,7 @@ from keras_pcgan.config import Budget
 
 # The steps get this share of a budget in minutes. Validation, saving and loading take the rest.
 TRAINING_SHARE = 0.84
+_YOUNG_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Pace:
 
 @dataclass(frozen=True)
 class Plan:
-    """A run's length. The `pace` is measured once, so the length never changes."""
+    """A run's length. The `pace` is stored, so that resuming keeps the length."""
 
     budget: Budget
     steps_per_epoch: int
@@ -51,6 +52,10 @@ class Plan:
     def timing_seconds(self) -> float:
         """How long to time the steps. A budget in minutes needs a more exact pace than others."""
         return min(15.0, self.budget.minutes * 60 / 40) if self.budget.minutes else 3.0
+
+    def may_change_at(self, step: int) -> bool:
+        """Whether the run is so young that its learning rate has not begun to fall."""
+        return step < _YOUNG_SHARE * (self.steps or 0)
 
     def is_done(self, step: int) -> bool:
         return self.steps is not None and step >= self.steps

@@ -59,6 +59,7 @@ class _Trainer:
         say(*notes)
         self.stepper = Stepper(experiment)
         self.plan = Plan(budget, self.stepper.batches.steps_per_epoch, run.stored_pace())
+        self.sets_pace = bool(budget.minutes) and self.plan.pace is None
         self.board = Board(run.logs, self.progress.step)
         self.losses = LossLog(self.board, self._require_finite)
         self.gauge = SpreadGauge(experiment) if self.gan.objective.reward else None
@@ -103,13 +104,17 @@ class _Trainer:
                 bar.update()
                 if not announced and self.stopwatch.seconds >= self.plan.timing_seconds:
                     self._announce()
-                    announced, bar.total = True, self.plan.steps
+                    announced = True
                 if self.gauge and progress.step % STEPS_PER_TUNING == 0:
                     self._tune(self.gauge)
                 if self.plan.steps and progress.step % self.steps_between_validations == 0:
                     self._validate()
+                    # The first seconds may have been unusually slow or fast.
+                    if self.sets_pace and self.plan.may_change_at(progress.step):
+                        self._set_pace()
                 elif time.monotonic() - self.saved_at > CHECKPOINT_SECONDS:
                     self._save()
+                bar.total = self.plan.steps
 
     def _step(self) -> None:
         config, step = self.experiment.config, self.progress.step
@@ -120,11 +125,14 @@ class _Trainer:
                 self.losses.wait()
         self.progress.step += 1
 
+    def _set_pace(self) -> None:
+        pace = Pace(self.stopwatch.pace, self.stopwatch.first, TRAINING_SHARE)
+        self.plan = replace(self.plan, pace=pace)
+        self.run.store_pace(pace)
+
     def _announce(self) -> None:
-        if self.plan.pace is None and self.plan.budget.minutes:
-            pace = Pace(self.stopwatch.pace, self.stopwatch.first, TRAINING_SHARE)
-            self.plan = replace(self.plan, pace=pace)
-            self.run.store_pace(pace)
+        if self.sets_pace:
+            self._set_pace()
         steps = self.plan.steps or 0
         say(
             f"This run has {steps:,} steps ({steps / self.plan.steps_per_epoch:.3g} epochs) and "

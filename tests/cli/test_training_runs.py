@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
@@ -14,8 +15,11 @@ from tensorflow.core.framework.types_pb2 import DT_BFLOAT16, DT_FLOAT
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import keras_pcgan
+from keras_pcgan.cli import main
 from keras_pcgan.training import trainer, validation_plan
 from keras_pcgan.training.batches import Batches
+from keras_pcgan.training.plan import Pace, Stopwatch
+from keras_pcgan.training.run_folder import RunFolder
 from keras_pcgan.training.validation import Validation
 
 PAPER = "train --preset paper --generator unet --width 0.03 --image_size 16 --batch_size 2"
@@ -179,3 +183,20 @@ def test_a_bfloat16_run_exports_float32(pcgan, facies_png, monkeypatch):
     functions = graph.meta_graphs[0].graph_def.library.function
     types = {a.type for f in functions for node in f.node_def for a in node.attr.values()}
     assert DT_FLOAT in types and DT_BFLOAT16 not in types
+
+
+@pytest.mark.parametrize(("stored", "steps"), [(None, 229), (Pace(1.0), 55)])
+def test_a_slow_start_shortens_no_run_and_a_stored_pace_is_kept(
+    stored, steps, facies_png, tiny_flags, monkeypatch, tmp_path
+):
+    @contextmanager
+    def lap(stopwatch):
+        yield
+        stopwatch.seconds += 2
+        stopwatch.pace = 0.5 if stopwatch.seconds < 5 else 0.22
+
+    monkeypatch.setattr(Stopwatch, "lap", lap)
+    monkeypatch.setattr(RunFolder, "stored_pace", lambda run: stored)
+    line = f"train {tiny_flags} --preset paper --minutes 1 --run_dir {tmp_path / 'run'} --data"
+    assert main([*line.split(), str(facies_png)]) == 0
+    assert checkpoints(tmp_path / "run")[-1].name == f"step-{steps:09}"
