@@ -9,6 +9,7 @@ from keras_pcgan.config import Budget
 
 # The steps get this share of a budget in minutes. Validation, saving and loading take the rest.
 TRAINING_SHARE = 0.84
+# A falling learning rate is still level after this share of a run.
 _YOUNG_SHARE = 0.25
 
 

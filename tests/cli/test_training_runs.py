@@ -15,7 +15,6 @@ from tensorflow.core.framework.types_pb2 import DT_BFLOAT16, DT_FLOAT
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import keras_pcgan
-from keras_pcgan.cli import main
 from keras_pcgan.training import trainer, validation_plan
 from keras_pcgan.training.batches import Batches
 from keras_pcgan.training.plan import Pace, Stopwatch
@@ -187,7 +186,7 @@ def test_a_bfloat16_run_exports_float32(pcgan, facies_png, monkeypatch):
 
 @pytest.mark.parametrize(("stored", "steps"), [(None, 229), (Pace(1.0), 55)])
 def test_a_slow_start_shortens_no_run_and_a_stored_pace_is_kept(
-    stored, steps, facies_png, tiny_flags, monkeypatch, tmp_path
+    stored, steps, pcgan, facies_png, tiny_flags, monkeypatch
 ):
     @contextmanager
     def lap(stopwatch):
@@ -197,6 +196,5 @@ def test_a_slow_start_shortens_no_run_and_a_stored_pace_is_kept(
 
     monkeypatch.setattr(Stopwatch, "lap", lap)
     monkeypatch.setattr(RunFolder, "stored_pace", lambda run: stored)
-    line = f"train {tiny_flags} --preset paper --minutes 1 --run_dir {tmp_path / 'run'} --data"
-    assert main([*line.split(), str(facies_png)]) == 0
-    assert checkpoints(tmp_path / "run")[-1].name == f"step-{steps:09}"
+    pcgan(f"train {tiny_flags} --preset paper --minutes 1 --run_dir run --data", facies_png)
+    assert checkpoints("run")[-1].name == f"step-{steps:09}"
