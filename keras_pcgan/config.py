@@ -12,8 +12,10 @@ from keras_pcgan.errors import InputError, check_integer, look_up
 from keras_pcgan.limits import MAX_SEED
 from keras_pcgan.mri import ACCELERATION
 from keras_pcgan.options import (
+    AnyMap,
     Counts,
     FaciesCodes,
+    FaciesMaps,
     GridFile,
     Lengths,
     MaskFile,
@@ -40,6 +42,7 @@ class Request:
         nodata: More numbers that stand for a missing value, such as -1.
         downscale: Make a picture this many times smaller, so that large features train sooner.
         stack: Take the layers of a TIFF or NPY file for separate 2D images, and not for a volume.
+        auxiliary: A second variable on the training image's cells, such as depth or impedance.
     """
 
     dataset: str | None = None
@@ -55,6 +58,7 @@ class Request:
     nodata: tuple[float, ...] | None = None
     downscale: int | None = None
     stack: bool | None = None
+    auxiliary: TrainingFile | None = None
 
     def __post_init__(self) -> None:
         if self.downscale is not None:
@@ -85,9 +89,10 @@ class Budget:
 class Config:
     """Everything that decides a run's result, but for its data and its budget.
 
-    Four fields have no flag. `patch_size` is the default `image_size` on one large image. A run
+    Six fields have no flag. `patch_size` is the default `image_size` on one large image. A run
     without a budget trains for `usual_epochs` (a pair: on a collection, and on one image), or if
-    that is None, for `usual_minutes`. `start_from` names the model that a run fine-tunes.
+    that is None, for `usual_minutes`. `start_from` names the model that a run fine-tunes. An
+    auxiliary variable has an `auxiliary_digest`, and decides the `held_out_side`.
 
     Args:
         preset: The defaults of all the settings below: paper, paper_fashion_mnist, paper_cifar10,
@@ -132,6 +137,7 @@ class Config:
         learning_rate: The generator's rate. The optimizer sets the discriminator's from it.
         match_histogram: Correct the saved model's facies proportions, or a continuous field's
             histogram, to those of the training data.
+        guides: Learn to follow probabilities of facies, or the trend of a continuous field.
         keep: The rule that picks the weights to keep: proper_score, nearest_ideal, honest_spread,
             lowest_cfid or latest.
         seed: Decides the first weights, the order of the data and the noise. [0]
@@ -168,6 +174,8 @@ class Config:
     facies_distances: bool | None = None
     maps_apart: bool | None = None
     even_coverage: bool | None = None
+    auxiliary_digest: str | None = None
+    held_out_side: str | None = None
     image_size: int | None = None
     patch_size: int = 96
     augment: bool = False
@@ -178,6 +186,7 @@ class Config:
     usual_epochs: tuple[int, int] | None = None
     usual_minutes: float = 15.0
     match_histogram: bool | None = None
+    guides: bool | None = None
     keep: str | None = None
     seed: int = 0
 
@@ -224,7 +233,7 @@ class Config:
         This fits a preset to the data, and lets a run resume after a release has changed its
         preset. The settings by which the data was read always count as chosen.
         """
-        fixed = {*chosen, *(each.name for each in fields(Request))}
+        fixed = {"auxiliary_digest", *chosen, *(each.name for each in fields(Request))}
         weights = defaults.get("loss_weights", {})
         weights = {k: v for k, v in weights.items() if chosen_loss(k) not in chosen}
         settings = {k: v for k, v in defaults.items() if k not in fixed}
@@ -300,3 +309,26 @@ class SiteOptions:
     @property
     def shape(self) -> Counts | None:
         return getattr(self.grid, "shape", self.grid)
+
+
+@dataclass(frozen=True)
+class SteeringOptions:
+    """What is known of a site beside its wells.
+
+    A map is a number, a grid, a table of points or a table by height. FILE:COLUMN picks a column.
+
+    Args:
+        probability: A facies's target proportion, or a map of its probability. Repeatable.
+        trend: The mean of a continuous field, or a map of its local mean.
+        auxiliary: A map of the variable that the model was trained with.
+        rotation: Turn the geology clockwise by this many degrees, or by a smooth map of them.
+        stretch: Make bodies this many times as large, along the training image's axes.
+        active: A map that is 0 or blank outside the site, where the results are left empty.
+    """
+
+    probability: FaciesMaps | None = None
+    trend: AnyMap | None = None
+    auxiliary: AnyMap | None = None
+    rotation: AnyMap | None = None
+    stretch: Lengths | None = None
+    active: AnyMap | None = None

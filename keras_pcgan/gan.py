@@ -15,6 +15,7 @@ from keras_pcgan.base.measurement import with_defaults
 from keras_pcgan.base.saving import describe, rebuild
 from keras_pcgan.checks import checked_images
 from keras_pcgan.errors import InputError, look_up
+from keras_pcgan.guides.guidance import Guidance
 from keras_pcgan.latent import Latent
 from keras_pcgan.measurements import MEASUREMENTS, Measurement, Pixels
 from keras_pcgan.networks.fast import accelerated
@@ -143,7 +144,9 @@ class PCGAN(keras.Model):
         self.generator_optimizer.build(self.generator.trainable_weights)
         self.discriminator_optimizer.build(self.discriminator.trainable_weights)
 
-    def step(self, x: Tensor, maps: Sequence[Tensor] = ()) -> dict[str, Tensor]:
+    def step(
+        self, x: Tensor, maps: Sequence[Tensor] = (), guidance: Guidance | None = None
+    ) -> dict[str, Tensor]:
         """Updates both networks on the images x, which it does not check.
 
         `maps` are two y: one for the discriminator's update, and one for the generator's. By
@@ -156,7 +159,8 @@ class PCGAN(keras.Model):
         for turn, networks in enumerate(turns):
             turn_keys = noise.fold(keys, turn)
             y = maps[turn] if maps else self.measured(x, noise.fold(turn_keys, _MAP))
-            logs |= self._update(networks, x, y, turn_keys)
+            y = guidance.unless_free(y) if guidance else y
+            logs |= self._update(networks, x, y, turn_keys, guidance)
         return logs
 
     def measured(self, x: Tensor, keys: Tensor) -> Tensor:
@@ -172,7 +176,7 @@ class PCGAN(keras.Model):
         self.beta.assign(tuned_beta(float(self.beta.numpy()), self.objective.samples, excess_db))
 
     def _update(
-        self, networks: Sequence[str], x: Tensor, y: Tensor, keys: Tensor
+        self, networks: Sequence[str], x: Tensor, y: Tensor, keys: Tensor, guidance: Guidance | None
     ) -> dict[str, Tensor]:
         weights = {
             DISCRIMINATOR: self.discriminator.trainable_weights,
@@ -186,7 +190,7 @@ class PCGAN(keras.Model):
         scales = {name: optimizers[name].scale_loss(1.0) for name in networks}
 
         def scaled_losses() -> dict[str, Any]:
-            logs = self._forward(networks, x, y, keys)
+            logs = self._forward(networks, x, y, keys, guidance)
             return {"logs": logs, **{name: scales[name] * logs[name] for name in networks}}
 
         results, gradients = backend.weight_gradients(
@@ -206,26 +210,36 @@ class PCGAN(keras.Model):
         return logs
 
     def _forward(
-        self, networks: Sequence[str], x: Tensor, y: Tensor, keys: Tensor
+        self, networks: Sequence[str], x: Tensor, y: Tensor, keys: Tensor, guidance: Guidance | None
     ) -> dict[str, Any]:
         """One forward pass gives the losses of `networks`, and the discriminator's inputs."""
         objective, x = self.objective, _zero_in_gaps(x)
-        samples = self._generate(y, keys, objective.samples_drawn(self.pack), training=True)
+        guides = guidance and guidance.for_generator(self.generator, self.latent.strides)
+        samples = self._generate(y, keys, objective.samples_drawn(self.pack), True, guides)
         # Samples get the real images' gaps, so that those cannot tell the two apart. A map from
         # another image may have known pixels there, which must still count.
         samples *= ops.maximum(known(x), known(y))
-        inputs = pack_inputs(objective, self.pack, samples, x, y, noise.fold(keys, _ORDER))
-        fake = self._logits(self._noisy(inputs.fake, noise.fold(keys, _FAKE_NOISE)), inputs.y)
+        packs = pack_inputs(objective, self.pack, samples, x, y, noise.fold(keys, _ORDER))
+        inputs = DiscriminatorInputs(
+            *packs[:3], guidance and guidance.for_critic(self.discriminator)
+        )
+        fake = self._logits(inputs, self._noisy(inputs.fake, noise.fold(keys, _FAKE_NOISE)))
         losses, real = {}, None
         if DISCRIMINATOR in networks:
-            real = self._logits(self._noisy(inputs.real, noise.fold(keys, _REAL_NOISE)), inputs.y)
+            real = self._logits(inputs, self._noisy(inputs.real, noise.fold(keys, _REAL_NOISE)))
             losses[DISCRIMINATOR] = objective.game.discriminator(real, fake)
         if GENERATOR in networks:
-            losses |= self._generator_losses(objective.game.generator(real, fake), samples, x, y)
+            adversarial = objective.game.generator(real, fake)
+            losses |= self._generator_losses(adversarial, samples, x, y, guidance)
         return {"inputs": inputs, **{name: ops.mean(loss) for name, loss in losses.items()}}
 
     def _generator_losses(
-        self, adversarial: Tensor, samples: Tensor, x: Tensor, y: Tensor
+        self,
+        adversarial: Tensor,
+        samples: Tensor,
+        x: Tensor,
+        y: Tensor,
+        guidance: Guidance | None = None,
     ) -> dict[str, Tensor]:
         objective, losses = self.objective, {}
         total = objective.game_weight * adversarial
@@ -233,7 +247,12 @@ class PCGAN(keras.Model):
             total *= ops.rsqrt(ops.cast(ops.size(x[0]), "float32"))
         for term in objective.regularisers:
             losses[term.name] = term.loss(samples, x, y)
+            if guidance:  # A free example has no truth to compare with.
+                losses[term.name] = guidance.unless_free(losses[term.name])
             total += term.weight * losses[term.name]
+        if guidance:
+            losses["guide"] = guidance.loss(samples, known(x))
+            total += objective.guide_weight * losses["guide"]
         if objective.reward:
             losses[objective.reward.name] = objective.reward.loss(samples, x, y)
             total -= self.beta * losses[objective.reward.name]
@@ -241,16 +260,18 @@ class PCGAN(keras.Model):
             losses["mse"] = regularisers.constraint(samples, x, y, reduction="mean")
         return {GENERATOR: total, **losses}
 
-    def _generate(self, y: Tensor, keys: Tensor, count: int, training: bool) -> Tensor:
+    def _generate(
+        self, y: Tensor, keys: Tensor, count: int, training: bool, guides: Tensor | None = None
+    ) -> Tensor:
         keys = noise.fold(keys, _LATENT)
-        samples = self.latent.generate_each(self.generator, y, keys, count, training)
+        samples = self.latent.generate_each(self.generator, y, keys, count, training, guides)
         if not self.objective.posterior:
             return samples
         return ops.stack([self.measurement.put_back(each, y) for each in ops.unstack(samples)])
 
-    def _logits(self, images: Tensor, y: Tensor | None) -> Tensor:
-        inputs = images if y is None else [images, y]
-        logits = accelerated(self.discriminator)(inputs, training=True)
+    def _logits(self, beside: DiscriminatorInputs, images: Tensor) -> Tensor:
+        inputs = images if beside.y is None else [images, beside.y]
+        logits = accelerated(self.discriminator, beside.guides)(inputs, training=True)
         return ops.reshape(ops.cast(logits, "float32"), (ops.shape(images)[0], -1))
 
     def _noisy(self, images: Tensor, keys: Tensor) -> Tensor:
@@ -264,7 +285,7 @@ class PCGAN(keras.Model):
         """Returns the discriminator's gradients, plus those of its penalty when that is due."""
         penalty, keys = self.objective.penalty, noise.fold(keys, _PENALTY)
         assert penalty
-        critic = partial(self._logits, y=inputs.y)
+        critic = partial(self._logits, inputs)
         scale = self.discriminator_optimizer.scale_loss(1.0)
 
         def of_penalty() -> list[Tensor]:

@@ -129,6 +129,15 @@ class Grid:
         cells = np.where(np.abs(position - counts) <= _EDGE_TOLERANCE, counts - 1, cells)
         return self._flipped(cells)[..., ::-1]
 
+    def locate_axes(self, coordinates: list[np.ndarray]) -> list[np.ndarray]:
+        """As `locate`, for the `coordinates` along each axis alone, which come x first."""
+        places = []
+        for axis, along in enumerate(coordinates):
+            points = np.tile(self.origin, (len(along), 1))
+            points[:, axis] = along
+            places.append(self.locate(points)[:, -1 - axis])
+        return places[::-1]
+
     def contains(self, indices: np.ndarray) -> np.ndarray:
         """Returns which of the array `indices` [N, rank] are those of a cell."""
         return np.logical_and.reduce((indices >= 0) & (indices < self.array_shape), axis=1)

@@ -13,7 +13,7 @@ from keras_pcgan.backend import Tensor
 from keras_pcgan.checks import check_shape
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.networks.fast import accelerated, sharing_y
-from keras_pcgan.tensors import padded
+from keras_pcgan.tensors import padded_to_multiple
 
 type Stride = int | tuple[int, ...]
 
@@ -92,29 +92,41 @@ class Latent:
         )
 
     def generate(
-        self, generator: keras.Model, y: Tensor, z: Tensor, training: bool = False
+        self,
+        generator: keras.Model,
+        y: Tensor,
+        z: Tensor,
+        training: bool = False,
+        guides: Tensor | None = None,
     ) -> Tensor:
         """Returns G(y, z) as float32. y is padded to a multiple of the stride with unknown pixels.
 
-        Outside training, one y [1, H, W, C] may serve a whole batch of z.
+        Outside training, one y [1, H, W, C] may serve a whole batch of z. Encoded `guides` have a
+        row for each y.
         """
         batch, sides = ops.shape(z)[0], ops.shape(y)[1:-1]
         if self.stride:
-            spare = (-side % stride for side, stride in zip(sides, self.strides, strict=True))
-            y = padded(y, {axis: (0, cells) for axis, cells in enumerate(spare, 1)})
-        y, z = _never_alone(y), _never_alone(z)
+            y = padded_to_multiple(y, self.strides)
+        y, z, guides = (x if x is None else _never_alone(x) for x in (y, z, guides))
         if training or (y.shape[0] is not None and y.shape[0] == z.shape[0]):
-            image = accelerated(generator)([y, z], training=training)
+            image = accelerated(generator, guides)([y, z], training=training)
         else:
-            image = sharing_y(generator, y, z, _last_repeated(y, ops.shape(z)[0]))
+            image = sharing_y(generator, y, z, _last_repeated(y, ops.shape(z)[0]), guides)
         return ops.cast(image, "float32")[:batch, *map(slice, sides)]
 
     def generate_each(
-        self, generator: keras.Model, y: Tensor, keys: Tensor, count: int, training: bool
+        self,
+        generator: keras.Model,
+        y: Tensor,
+        keys: Tensor,
+        count: int,
+        training: bool,
+        guides: Tensor | None = None,
     ) -> Tensor:
         """Draws `count` samples for each map, as [count, B, H, W, C]."""
         z = ops.concatenate([self.draw(noise.fold(keys, index), y) for index in range(count)])
-        images = self.generate(generator, ops.concatenate([y] * count), z, training)
+        every_y, guides = (x if x is None else ops.concatenate([x] * count) for x in (y, guides))
+        images = self.generate(generator, every_y, z, training, guides)
         return ops.reshape(images, (count, *ops.shape(y)))
 
 

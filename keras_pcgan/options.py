@@ -29,6 +29,9 @@ TableFile = Annotated[Path, "save_table"]
 # These are passed on as they are: a `Model` or what `load` takes, and what `--codes` takes.
 AnyModel = Annotated[Any, "model"]
 FaciesCodes = Annotated[Any, "codes"]
+# These are maps, which are read once the grid is known: one, and one for each of some facies.
+AnyMap = Annotated[Any, "map"]
+FaciesMaps = Annotated[Any, "maps"]
 # These have a number for each of the two or three axes of a grid, x first.
 Counts = Annotated[tuple[int, ...], "axes"]
 Lengths = Annotated[tuple[float, ...], "axes"]
@@ -115,6 +118,11 @@ def _entries(source: Callable[..., Any]) -> dict[str, str]:
     return dict(re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE))
 
 
+def converted(holder: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
+    """Converts the options of a class, none of which is a file, as a command would."""
+    return _converted(holder, signature_of(holder).bind(**given).arguments, Path())
+
+
 def _converted(function: Callable[..., Any], given: dict[str, Any], folder: Path) -> dict[str, Any]:
     parameters, converted = signature_of(function).parameters, {}
     # A result of `read_grid`, given as `observed` or as training data, is also the default `grid`.
@@ -190,6 +198,19 @@ def _named(convert: Callable[[Any], Any]) -> Callable[[Any], dict]:
     return convert_values
 
 
+def _by_facies(value: Any) -> dict[str, Any]:
+    """Takes a mapping, or texts such as "1=0.4", of which a repeated flag gives several."""
+    if isinstance(value, Mapping):
+        pairs = [(str(key), each) for key, each in value.items()]
+    else:
+        texts = [value] if isinstance(value, str) else value
+        items = (item for text in texts for item in re.split(r",(?=\s*[\w.-]+\s*=)", text))
+        pairs = [(key, each.strip()) for key, each in (item.split("=", 1) for item in items)]
+    if not pairs or len(dict(pairs)) < len(pairs):
+        raise InputError("Give at least one facies, and none twice.")
+    return dict(pairs)
+
+
 _FORMS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
     bool: ("", {True: True, False: False}.__getitem__),
     int: ("INTEGER", _integer),
@@ -204,6 +225,8 @@ _FORMS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
     dict[str, str]: ("x=A,y=B,value=C", _named(lambda name: str(name).strip())),
     dict[str, float]: ("NAME=NUMBER,...", _named(float)),
     AnyModel: ("PATH", lambda model: model),
+    AnyMap: ("NUMBER|PATH", lambda given: given),
+    FaciesMaps: ("CODE=NUMBER|PATH", _by_facies),
     FaciesCodes: ("sand=1,shale=0", lambda codes: codes),
     **dict.fromkeys([GridFile, TrainingFile, MaskFile, TableFile], ("PATH", _existing_path)),
 }

@@ -11,6 +11,7 @@ PAPER_PROTOCOL: Settings = {
     "any_mask": False,
     "even_coverage": False,
     "match_histogram": False,
+    "guides": False,
     "maps_apart": True,
     "keep": "nearest_ideal",
 }
@@ -20,6 +21,7 @@ CALIBRATED_PROTOCOL: Settings = {
     "any_mask": True,
     "even_coverage": True,
     "match_histogram": True,
+    "guides": True,
     "maps_apart": False,
     "keep": "proper_score",
 }
@@ -45,6 +47,7 @@ METHODS: dict[str, Settings] = {
             "variogram": 2.0,
             "known_contrast": 0.0,
             "chroma": 0.0,
+            "guide": 5.0,
             "gradient_penalty": 0.001,
         },
     },

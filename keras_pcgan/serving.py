@@ -1,6 +1,6 @@
 """SavedModel export, under TF Serving's rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -71,12 +71,14 @@ def _signatures(model: Model) -> dict[str, Tensor]:
         # A user's `put_back` that reads `image.shape` can be traced only for a fixed size.
         shape = (None, *_trained_size(model), sampler.observed_shape[-1])
         sample = _sample_signature(sampler, shape, _one_by_one)
+    guided = {"sample_guided": _guided_signature(sampler)} if sampler.guides else {}
     return {
         "serving_default": tf.function(serving_default, autograph=False).get_concrete_function(
             tf.TensorSpec(sampler.y_shape, tf.float32, "y"),
             tf.TensorSpec((None, *sampler.latent.shape), tf.float32, "z"),
         ),
         "sample": sample,
+        **guided,
     }
 
 
@@ -92,26 +94,48 @@ def _sample_signature(
     draw: Callable[[Sampler, Tensor, Tensor], Tensor],
 ) -> Tensor:
     def sample(observed: Tensor, seed: Tensor) -> dict[str, Tensor]:
-        one_each = tf.equal(tf.size(seed), tf.shape(observed)[0])
-        seed = backend.checked(seed, one_each, "seed must have one value for each row of observed.")
-        keys = tf.cast(tf.stack([tf.bitwise.right_shift(seed, 32), seed], -1), tf.uint32)
-        return {"image": draw(sampler, observed, keys)}
+        return {"image": draw(sampler, observed, _keys(seed, observed))}
 
     return tf.function(sample, autograph=False).get_concrete_function(
         tf.TensorSpec(shape, tf.float32, "observed"), tf.TensorSpec([None], tf.int64, "seed")
     )
 
 
-def _in_tiles(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
+def _guided_signature(sampler: Sampler) -> Tensor:
+    def sample_guided(observed: Tensor, seed: Tensor, *maps: Tensor) -> dict[str, Tensor]:
+        keys, checked = _keys(seed, observed), []
+        for guide, values in zip(sampler.guides, maps, strict=True):
+            fits = tf.reduce_all(tf.shape(values)[:-1] == tf.shape(observed)[:-1])
+            values = backend.checked(values, fits, f"{guide.name} must have the cells of observed.")
+            checked.append(_checked(values, guide.faults(values), guide.name))
+        return {"image": _in_tiles(sampler, observed, keys, *checked)}
+
+    cells = sampler.observed_shape[:-1]
+    return tf.function(sample_guided, autograph=False).get_concrete_function(
+        tf.TensorSpec(sampler.observed_shape, tf.float32, "observed"),
+        tf.TensorSpec([None], tf.int64, "seed"),
+        *(tf.TensorSpec((*cells, each.width), tf.float32, each.name) for each in sampler.guides),
+    )
+
+
+def _keys(seed: Tensor, observed: Tensor) -> Tensor:
+    one_each = tf.equal(tf.size(seed), tf.shape(observed)[0])
+    seed = backend.checked(seed, one_each, "seed must have one value for each row of observed.")
+    return tf.cast(tf.stack([tf.bitwise.right_shift(seed, 32), seed], -1), tf.uint32)
+
+
+def _in_tiles(sampler: Sampler, observed: Tensor, keys: Tensor, *maps: Tensor) -> Tensor:
     def draw(rows: slice) -> Tensor:
-        return _by_tiles(sampler, _one_if_equal(observed[rows]), keys[rows])
+        given = tf.concat([each[rows] for each in (observed, *maps)], -1)
+        return _by_tiles(sampler, _one_if_equal(given), keys[rows])
 
     return _by_batches(draw, observed)
 
 
 def _one_by_one(sampler: Sampler, observed: Tensor, keys: Tensor) -> Tensor:
     def draw(row: tuple[Tensor, Tensor]) -> Tensor:
-        known = tf.ensure_shape(_checked(sampler, row[0][None]), (1, *observed.shape[1:]))
+        known = _checked(row[0], sampler.faults(row[0]), "observed")
+        known = tf.ensure_shape(known[None], (1, *observed.shape[1:]))
         return sampler.sample(known, row[1][None], tf.zeros((1, sampler.rank), tf.int32))[0][0]
 
     return tf.map_fn(draw, (observed, keys), fn_output_signature=tf.float32, parallel_iterations=1)
@@ -134,22 +158,29 @@ def _by_batches(compute: Callable[[slice], Tensor], like: Tensor) -> Tensor:
     return tf.ensure_shape(parts.concat(), like.shape)
 
 
-def _by_tiles(sampler: Sampler, observed: Tensor, keys: Tensor, *tile: Span) -> Tensor:
-    """Draws the part of the grid that lies in the given spans of its first axes."""
-    axis, shape = len(tile), ops.shape(observed)
+def _by_tiles(sampler: Sampler, given: Tensor, keys: Tensor, *tile: Span) -> Tensor:
+    """Draws the part of the grid that lies in the given spans of its first axes.
+
+    `given` has the channels of `observed`, and then those of any guides.
+    """
+    axis, shape, channels = len(tile), ops.shape(given), sampler.codec.domain.channels
     if axis == sampler.rank:
-        window = tf.ensure_shape(window_of(observed, tile), sampler.observed_shape)
+        window = tf.ensure_shape(window_of(given, tile), (*[None] * (axis + 1), shape[-1]))
+        observed, maps = sampler.split(window)
+        observed = tf.ensure_shape(observed, sampler.observed_shape)
+        observed = _checked(observed, sampler.faults(observed), "observed")
         corners = tf.convert_to_tensor([[span.start for span in tile]])
-        return kept_of(sampler.sample(_checked(sampler, window), keys, corners)[0], tile)
-    empty = (tf.shape(keys)[0], *(x.last - x.first for x in tile), 0, *shape[axis + 2 :])
+        return kept_of(sampler.sample(observed, keys, corners, maps)[0], tile)
+    done = (x.last - x.first for x in tile)
+    empty = (tf.shape(keys)[0], *done, 0, *shape[axis + 2 : -1], channels)
     spans = sampler.tilings[axis].spans(shape[axis + 1])
-    return _joined(partial(_by_tiles, sampler, observed, keys, *tile), spans, empty, axis + 1)
+    return _joined(partial(_by_tiles, sampler, given, keys, *tile), spans, empty, axis + 1)
 
 
-def _checked(sampler: Sampler, observed: Tensor) -> Tensor:
-    for is_broken, rule in sampler.faults(observed):
-        observed = backend.checked(observed, ~tf.reduce_any(is_broken), f"Bad observed. {rule}")
-    return observed
+def _checked(values: Tensor, faults: Iterable[tuple[Tensor, str]], name: str) -> Tensor:
+    for is_broken, rule in faults:
+        values = backend.checked(values, ~tf.reduce_any(is_broken), f"Bad {name}. {rule}")
+    return values
 
 
 def _joined(compute: Callable[[Span], Tensor], spans: Tensor, empty: tuple, axis: int) -> Tensor:
@@ -187,6 +218,9 @@ def _write_warm_up(path: Path, model: Model) -> None:
             "seed": np.zeros(1, np.int64),
         },
     }
+    if sampler.guides:
+        maps = {x.name: np.full((1, *sides, x.width), np.nan, "f4") for x in sampler.guides}
+        requests["sample_guided"] = requests["sample"] | maps
     with tf.io.TFRecordWriter(str(path)) as writer:
         for signature, inputs in requests.items():
             writer.write(_prediction_log(signature, inputs))

@@ -1,6 +1,6 @@
 """Small operations on batches of images [B, H, W, C] and of volumes [B, D, H, W, C]."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from keras import ops
 
@@ -34,3 +34,9 @@ def padded(x: Tensor, margins: Mapping[int, tuple[Tensor, Tensor]]) -> Tensor:
     for axis, margin in margins.items():
         widths[axis] = list(margin)
     return ops.pad(x, widths)
+
+
+def padded_to_multiple(batch: Tensor, strides: Sequence[int]) -> Tensor:
+    """Adds zeros at the end of each axis of the grid, up to a multiple of its stride."""
+    sides = zip(ops.shape(batch)[1:-1], strides, strict=True)
+    return padded(batch, {axis: (0, -side % step) for axis, (side, step) in enumerate(sides, 1)})

@@ -15,11 +15,20 @@ ORDER = [
     "mri.scans",
     *("data.datasets", "metrics", "backend", "noise", "checks", "tensors"),
     *("mri.fourier", "mri.generator"),
-    *("networks", "latent", "base", "mri.measurement", "mri.codec", "measurements", "codecs"),
+    *(
+        "networks",
+        "latent",
+        "base",
+        "guides",
+        "mri.measurement",
+        "mri.codec",
+        "measurements",
+        "codecs",
+    ),
     *("objectives", "gan", "model", "report", "mri.report", "sampling", "mri.site", "sampling.job"),
     *("serving", "evaluation", "training", "api", "cli", "__main__"),
 ]
-MATHS = {"networks", "measurements", "objectives", "gan", "latent"}
+MATHS = {"networks", "measurements", "objectives", "gan", "latent", "guides"}
 WITHOUT_KERAS = {"formats", "data", "metrics", "report", "config", "mri", "storage", "api"}
 
 

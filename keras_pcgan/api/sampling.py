@@ -1,11 +1,11 @@
 """`sample`, and the report on samples that were drawn from Python."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_pcgan.api.reading import check_model, load
-from keras_pcgan.config import SiteOptions
+from keras_pcgan.config import SiteOptions, SteeringOptions
 from keras_pcgan.errors import InputError, decoding
 from keras_pcgan.limits import MAX_TABLE_BYTES, check_draws, check_file_size, check_grid_size
 from keras_pcgan.options import AnyModel, Counts, GridFile, TableFile, command, refuse
@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 # Samples that take more bytes than this are returned as a memory map of their file.
 _BYTES_IN_MEMORY = 2**28
+_MAP_OPTIONS = {"probability", "trend", "auxiliary", "rotation", "active"}
 _WELL_OPTIONS = ("columns", "value_column", "drop_outside", "collars", "survey", "z_unit")
 
 
-@command(SiteOptions)
+@command(SiteOptions, SteeringOptions)
 def sample(
     model: AnyModel,
     observed: GridFile | None = None,
@@ -119,9 +120,12 @@ def _job(
     map_formats: tuple[str, ...] | None = None,
     properties: Path | None = None,
 ) -> Job:
-    if not (properties or options.get("points")):
-        refuse(options, ["codes"], "without --points or --properties")
+    if not (properties or options.get("points") or options.get("probability")):
+        refuse(options, ["codes"], "without --points, --probability or --properties")
     _refuse_idle_options(options | {"observed": observed, "data": data, "data_grid": data_grid})
+    steering = SteeringOptions(
+        **{x.name: options.pop(x.name, None) for x in fields(SteeringOptions)}
+    )
     variable = options.get("variable")
     place = replace(SiteOptions(**options), observed=observed, variable=None if data else variable)
     if place.shape:
@@ -142,10 +146,15 @@ def _job(
     else:
         refuse({"data": data}, ["data"], "on a model that was not trained for scattered pixels")
     if formats is None:
-        formats = ("png",) if observed and opened.codec.domain.is_picture else ()
+        formats = (
+            ("png",)
+            if observed and opened.codec.domain.is_picture and steering.active is None
+            else ()
+        )
     if map_formats is None:
         map_formats = ("netcdf" if site.grid.is_volume else "tiff",) if site.grid.crs else ()
     job = Job(opened, site, reference, site.usual_count, formats=formats, map_formats=map_formats)
+    job = replace(job, steering=site.steering(opened, steering, place))
     if properties is None:
         return job
     from keras_pcgan.formats.facies_names import read_codes
@@ -167,8 +176,8 @@ def _refuse_idle_options(given: dict[str, Any]) -> None:
         raise InputError(
             "--points needs --grid NX,NY or NX,NY,NZ, the number of cells along each axis."
         )
-    if not (points or observed):
-        refuse(given, ["nodata"], "without --points or --observed")
+    if not (points or observed or given.keys() & _MAP_OPTIONS):
+        refuse(given, ["nodata"], "without --points, --observed or a map")
     if not (data or observed):
         refuse(given, ["variable"], "without --data or --observed")
     if "value" in given.get("columns", ()):

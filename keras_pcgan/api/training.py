@@ -33,7 +33,16 @@ _MEASUREMENT_OPTIONS = {
 }
 
 
-@command(Request, Budget, Config, without=("patch_size", "usual_epochs", "usual_minutes"))
+_WITHOUT_FLAGS = (
+    "patch_size",
+    "usual_epochs",
+    "usual_minutes",
+    "auxiliary_digest",
+    "held_out_side",
+)
+
+
+@command(Request, Budget, Config, without=_WITHOUT_FLAGS)
 def train(
     data: TrainingFile | None = None,
     run_dir: Path | None = None,
@@ -91,7 +100,7 @@ class PreparedRun:
         if hasattr(grid, "spacing"):
             cell_size = request.cell_size or grid.stated_spacing
             request = replace(request, grid=grid.shape, cell_size=cell_size)
-        folder = folder or _default_folder(request.data, settings)
+        folder = folder or _default_folder([request.data, request.auxiliary], settings)
         chosen = (*settings, *map(chosen_loss, settings.get("loss_weights", ())))
         return cls(config, chosen, request, Budget(**limits) if limits else None, folder)
 
@@ -125,9 +134,9 @@ def _fields_of(holder: Any, given: dict[str, Any]) -> dict[str, Any]:
     return {field.name: given[field.name] for field in fields(holder) if field.name in given}
 
 
-def _default_folder(data: Path | None, settings: dict[str, Any]) -> Path:
+def _default_folder(files: list[Path | None], settings: dict[str, Any]) -> Path:
     names = [settings["dataset"]] if "dataset" in settings else []
-    names += [data.resolve().stem] if data else []
+    names += [file.resolve().stem for file in files if file]
     for name in sorted(settings.keys() - {"dataset"}):
         value = settings[name]
         text = ",".join(f"{k}={value[k]}" for k in value) if isinstance(value, dict) else value
@@ -142,6 +151,8 @@ def _refuse_idle_options(given: dict[str, Any], config: Config) -> None:
     for name, measurement in _MEASUREMENT_OPTIONS.items():
         if config.measurement != measurement:
             refuse(given, [name], f"without --measurement {measurement}")
+    if given.get("guides") and config.objective != "calibrated":
+        refuse(given, ["guides"], f"under the {config.objective} objective")
     if not config.augment:
         refuse(given, ["mirror"], f"under the {config.preset} preset, which never mirrors")
     elif "mirror" in given:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from keras_pcgan.base.measurement import Measurement
     from keras_pcgan.config import Config
     from keras_pcgan.data.sources import Source
+    from keras_pcgan.guides import Target
 
 
 class Codec(ABC):
@@ -89,6 +90,10 @@ class Codec(ABC):
 
     def colours(self, examples: np.ndarray) -> Colours | None:
         """The principal axes of the encoded `examples`, if known cells hold their exact values."""
+        return None
+
+    def target(self, examples: np.ndarray) -> Target | None:
+        """The guide that sets the mean of realisations like these `examples`, if there is one."""
         return None
 
     def matched(

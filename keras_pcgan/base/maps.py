@@ -7,6 +7,7 @@ from keras_pcgan.backend import Tensor
 
 # This stands in for a known value of exactly 0, which would read as unknown.
 ALMOST_ZERO = 1e-6
+_SHARPNESS = 8.0
 
 
 def known(y: Tensor) -> Tensor:
@@ -34,3 +35,8 @@ def facies_signs(fields: Tensor) -> Tensor:
     """Returns +1 in the channel of each cell's facies, and −1 in the others."""
     channels = fields.shape[-1]
     return by_facies(fields, 2 * np.eye(max(channels, 2), dtype=np.float32)[:, -channels:] - 1)
+
+
+def soft_sign(fields: Tensor) -> Tensor:
+    """The sign of facies fields, softened so that it is ±1 a few cells from a boundary."""
+    return ops.tanh(_SHARPNESS * fields)

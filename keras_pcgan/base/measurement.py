@@ -66,15 +66,19 @@ class Measurement:
 
         `observed` and both results are in the user's units. `observed` is NaN where unknown.
         """
+        y = self.encoded(observed, codec)
+        drawn = generate(y)
+        return self.agreeing(drawn, y, observed, codec), codec.decode(drawn)
+
+    def encoded(self, observed: Tensor, codec: Codec) -> Tensor:
+        """Returns the y that stands for `observed`."""
         known, domain = ops.logical_not(ops.isnan(observed)), codec.domain
         values = ops.where(known, observed, domain.low)
         encoded = codec.encode_known(values)
         if not (self.pixelwise or domain.codes):  # Undo the codec's clipping of an unbounded y.
             beyond = values - ops.clip(values, domain.low, domain.high)
             encoded += beyond * (2 / (domain.high - domain.low))
-        y = constraint_map(encoded, known)
-        drawn = generate(y)
-        return self.agreeing(drawn, y, observed, codec), codec.decode(drawn)
+        return constraint_map(encoded, known)
 
     def agreeing(self, drawn: Tensor, y: Tensor, observed: Tensor, codec: Codec) -> Tensor:
         """Turns the generator's output into samples in the user's units that match `observed`."""

@@ -11,7 +11,7 @@ from absl import flags
 from keras_pcgan import evaluate, export, sample, sweep, train
 from keras_pcgan.cli.startup import choose_backend
 from keras_pcgan.errors import InputError, TrainingError, look_up
-from keras_pcgan.options import flag_name, options_of
+from keras_pcgan.options import FaciesMaps, flag_name, options_of
 from keras_pcgan.terminal import command_process
 
 COMMANDS = {function.__name__: function for function in (train, export, sample, evaluate, sweep)}
@@ -45,6 +45,7 @@ def parse(function: Callable[..., Any], arguments: Sequence[str]) -> dict[str, A
     values, options = flags.FlagValues(), options_of(function)
     for option in options:
         define: Callable[..., Any] = flags.DEFINE_string if option.form else flags.DEFINE_boolean
+        define = flags.DEFINE_multi_string if option.kind == FaciesMaps else define
         define(flag_name(option.name), None, option.description, flag_values=values)
     try:
         _, *strays = values(["pcgan", *arguments])

@@ -15,6 +15,7 @@ from keras_pcgan.base.saving import Number, Positive, added_later
 from keras_pcgan.codecs.distances import SMOOTHING, erased_share, outline_crossings, signed_distance
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.gaps import present_cells
+from keras_pcgan.guides import Probability
 from keras_pcgan.limits import MAX_FACIES
 from keras_pcgan.measurements import Pixels
 from keras_pcgan.networks.multiscale import SCORES
@@ -128,6 +129,9 @@ class Facies(Codec):
 
     def decode(self, image: Tensor) -> Tensor:
         return by_facies(image, np.array(self.codes, np.float32)[:, None])
+
+    def target(self, examples: np.ndarray) -> Probability:
+        return Probability.of(examples, self.codes)
 
     def matched(self, generator: Any, draw: Callable[[], np.ndarray], real: np.ndarray) -> Facies:
         """Shifts the score of each facies, in a generator that allows it, to give it its share."""

@@ -14,6 +14,7 @@ from keras_pcgan.base.codec import Codec
 from keras_pcgan.base.saving import Count, Number
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.gaps import present_cells
+from keras_pcgan.guides import Trend
 from keras_pcgan.measurements import Pixels
 from keras_pcgan.networks.colours import Colours
 
@@ -86,6 +87,10 @@ class Scale(Codec):
     def colours(self, examples: np.ndarray) -> Colours:
         cells = examples[present_cells(examples)]
         return Colours.of(self.encode(cells[:: -(-len(cells) // _MOST_CELLS)]))
+
+    def target(self, examples: np.ndarray) -> Trend | None:
+        is_field = self.channels == 1 and not self.domain.is_picture
+        return Trend.of(examples[present_cells(examples)]) if is_field else None
 
     def matched(self, generator: Any, draw: Callable[[], np.ndarray], real: np.ndarray) -> Scale:
         """Moves each knot to the real value whose rank the generator's values have there."""

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from keras_pcgan.config import Request
 from keras_pcgan.data.channels import channels_image
 from keras_pcgan.data.channels_3d import channels_volume
@@ -13,9 +15,10 @@ from keras_pcgan.data.sources import Collection, Source, TrainingImage
 from keras_pcgan.data.tfds import TFDS_SETS, open_tfds
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.formats.grids import Raster, read_grid, read_raster
-from keras_pcgan.formats.kinds import KINDS, interpret
+from keras_pcgan.formats.kinds import KINDS, interpret, used_cells
 from keras_pcgan.formats.pictures import PICTURE_SUFFIXES, check_picture_header
 from keras_pcgan.formats.raster import downscaled
+from keras_pcgan.formats.site_maps import ANY_NUMBER, MapReader
 from keras_pcgan.mri.fastmri import SCAN_SUFFIXES, check_scan_header
 from keras_pcgan.mri.scans import open_scans
 from keras_pcgan.options import refuse
@@ -25,7 +28,10 @@ MIN_PICTURES = 5
 
 
 def open_source(request: Request) -> Source:
-    return OPENERS.get(request.measurement or "", _images)(request)
+    source = OPENERS.get(request.measurement or "", _images)(request)
+    if source.auxiliary is None:
+        refuse(vars(request), ["auxiliary"], "on anything but one training image")
+    return source
 
 
 def is_collection(path: Path | None, dataset: str | None = None) -> bool:
@@ -94,7 +100,22 @@ def _image(raster: Raster, request: Request) -> TrainingImage:
     if request.cell_size:
         raster = replace(raster, place=replace(raster.grid, spacing=request.cell_size))
     field = interpret(raster, request.kind)
-    return TrainingImage(**vars(downscaled(field, request.downscale or 1)))
+    image = TrainingImage(**vars(downscaled(field, request.downscale or 1)))
+    return _with_auxiliary(image, raster, request) if request.auxiliary else image
+
+
+def _with_auxiliary(image: TrainingImage, raster: Raster, request: Request) -> TrainingImage:
+    """The variable lies on the cells of the `raster`, whose empty margins the image lacks."""
+    refuse(vars(request), ["downscale"], "beside --auxiliary")
+    reader = MapReader(raster.grid, request.nodata or ())
+    values = np.broadcast_to(
+        reader.read(request.auxiliary, "--auxiliary", ANY_NUMBER), (*raster.grid.array_shape, 1)
+    )
+    values = np.where(image.present[..., None], values[used_cells(raster)[1]], np.float32(np.nan))
+    if np.isnan(values).all() or np.nanmin(values) == np.nanmax(values):
+        raise InputError("--auxiliary does not vary over the training image, so it says nothing.")
+    note = f"The auxiliary variable runs from {np.nanmin(values):.6g} to {np.nanmax(values):.6g}."
+    return replace(image, auxiliary=values, notes=(*image.notes, *reader.notes, note))
 
 
 def _collection(path: Path, request: Request) -> Collection:

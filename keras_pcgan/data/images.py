@@ -28,13 +28,17 @@ class Images(Protocol):
 
 @dataclass(frozen=True)
 class Splits:
-    """`mirrors` says whether training images are flipped along each axis, x first."""
+    """`mirrors` says whether training images are flipped along each axis, x first.
+
+    `with_auxiliary` is `train` with the auxiliary variable as one more channel, if there is one.
+    """
 
     train: Images
     validation: Images
     test: Images
     notes: tuple[str, ...] = ()
     mirrors: tuple[bool, ...] = (False, False)
+    with_auxiliary: Images | None = None
 
 
 @dataclass(frozen=True)

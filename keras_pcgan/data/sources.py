@@ -38,8 +38,12 @@ _TIME_FOR_VOLUMES = 2
 
 @dataclass(frozen=True)
 class TrainingImage(Field):
-    """An image or a volume to cut patches from. Its `values` [..., C] are in the user's units."""
+    """An image or a volume to cut patches from. Its `values` [..., C] are in the user's units.
 
+    `auxiliary` [..., 1] is a second variable on the same cells.
+    """
+
+    auxiliary: np.ndarray | None = None
     labels = None
 
     @cached_property
@@ -90,7 +94,9 @@ class TrainingImage(Field):
 
     def split(self, encode: Encode, config: Config, has_detail: bool = False) -> Splits:
         size = config.image_size or config.patch_size
-        side = self.survey.side_to_hold_out(size) if config.even_coverage else None
+        side = config.held_out_side
+        if config.even_coverage and not side:
+            side = self.survey.side_to_hold_out(size)
         regions = plan_regions(self.present, size, side, patch_shape(config, self.survey))
         complete = encode(filled(self.values))
         field = with_gaps(complete, self.present)
@@ -117,21 +123,35 @@ class TrainingImage(Field):
         if config.augment and config.mirror:
             augmentation = replace(augmentation, symmetries=symmetries(complete))
             notes.append(augmentation.symmetries.describe(rank))
-        train = Patches(
-            field[regions.train], regions.patch, PATCH_COUNTS["train"], config.seed, augmentation
-        )
-        if config.even_coverage:
-            train = train.covering_evenly()
+
+        def patches(values: np.ndarray) -> Patches:
+            shape, count = regions.patch, PATCH_COUNTS["train"]
+            cut = Patches(values[regions.train], shape, count, config.seed, augmentation)
+            return cut.covering_evenly() if config.even_coverage else cut
+
+        both = None if self.auxiliary is None else patches(np.concat([field, self.auxiliary], -1))
         mirrors = tuple(map(augmentation.symmetries.reverses, reversed(range(rank))))
-        return Splits(train, held_out[0], held_out[1], tuple(notes), mirrors)
+        return Splits(patches(field), held_out[0], held_out[1], tuple(notes), mirrors, both)
+
+    def auxiliary_settings(self, size: int) -> Settings:
+        """Training must see the whole range of an auxiliary variable, so that decides the split."""
+        if self.auxiliary is None:
+            return {}
+        return {
+            "auxiliary_digest": hashlib.sha256(self.auxiliary.tobytes()).hexdigest()[:12],
+            "held_out_side": Survey(filled(self.auxiliary), None, self.present).side_to_hold_out(
+                size
+            ),
+        }
 
     def advice(self) -> list[str]:
         """What the user should know of this image before training on it."""
         advice = []
-        if trend := self.survey.trend():
+        if self.auxiliary is None and (trend := self.survey.trend()):
             advice.append(
                 f"The image is not stationary: {trend}. Realisations will mix its parts anywhere, "
-                "except where known cells decide. If that is wrong, train on each part alone."
+                "except where known cells decide. If that is wrong, give an --auxiliary variable "
+                "that tells the parts apart, such as depth."
             )
         if self.kind == "picture" and (factor := useful_downscale(self.survey)) > 1:
             advice.append(
@@ -151,6 +171,7 @@ class Collection:
     notes: tuple[str, ...] = ()
     held_out_share: float = 0.1
     place: Grid | None = None
+    auxiliary = None
 
     @property
     def picture_range(self) -> tuple[float, float] | None:
@@ -184,6 +205,9 @@ class Collection:
 
     def advice(self) -> list[str]:
         return []
+
+    def auxiliary_settings(self, size: int) -> Settings:
+        return {}
 
     def fitted(self, is_smooth: bool) -> Settings:
         return fitted_to_collection(self.stores["train"].shape[:2])

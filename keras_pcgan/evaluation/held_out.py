@@ -107,6 +107,7 @@ def _stored_request(run: RunRecord) -> Request:
     with reading_fields(f"The run's {CONFIG_FILE}"):
         stored = run.config.get("data", {"dataset": run.provenance.dataset})
         fields = {name: value for name, value in stored.items() if value is not None}
+        fields.pop("auxiliary", None)  # Scores are taken without guides.
         if "data" in fields:
             fields["data"] = Path(fields["data"])
         return Request(**fields)
@@ -147,4 +148,4 @@ def _split_config(run: RunRecord) -> Config:
         if run.config:
             names = ("image_size", "patch_size", "even_coverage", "strides", "depth")
             settings = {name: run.config["settings"][name] for name in names}
-        return resolve({**settings, "augment": False})
+        return resolve({**settings, "augment": False, "held_out_side": trained.held_out_side})

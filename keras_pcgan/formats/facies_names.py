@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from keras_pcgan.errors import InputError
 from keras_pcgan.formats.columns import list_names
 from keras_pcgan.formats.tables import PointTable
@@ -39,6 +41,12 @@ def read_codes(given: str | Path | Mapping[str, float] | None) -> dict[str, floa
     if not codes:
         raise InputError(f"--codes: expected pairs such as sand=1,shale=0, got {str(given)!r}.")
     return codes
+
+
+def code_of(key: str, codes: Mapping[str, float]) -> float:
+    """The code that a name or a number stands for, as float32 holds it, or else NaN."""
+    number = float(key) if re.fullmatch(_CODE, key.strip()) else np.nan
+    return float(np.float32(codes.get(_folded(key), number)))
 
 
 def with_codes(table: PointTable, column: int, codes: Mapping[str, float]) -> PointTable:

@@ -23,7 +23,7 @@ from rasterio.transform import Affine
 
 from keras_pcgan.errors import InputError, decoding
 from keras_pcgan.formats.columns import COLOURS, choose_variables
-from keras_pcgan.formats.missing import blank
+from keras_pcgan.formats.missing import EMPTY, blank
 from keras_pcgan.formats.raster import Raster
 from keras_pcgan.formats.text import read_text
 from keras_pcgan.grid import Grid
@@ -201,11 +201,15 @@ def checked_crs(text: str) -> str:
 def write_geotiff(path: Path, values: np.ndarray, grid: Grid) -> None:
     tags = {_SECTION_TAG: grid.axes} if grid.is_section else {}
     colour = {"photometric": "RGB"} if values.shape[-1] == 3 else {}
-    _write(path, "GTiff", values, grid, tags, **colour)
+    empty = {"nodata": np.nan} if np.isnan(values).any() else {}
+    _write(path, "GTiff", values, grid, tags, **colour, **empty)
 
 
 def write_esri(path: Path, values: np.ndarray, grid: Grid) -> None:
-    _write(path, "AAIGrid", values, grid, {}, significant_digits=9)  # Nine identify any float32.
+    empty = {"nodata": EMPTY} if np.isnan(values).any() else {}
+    values = np.nan_to_num(values, nan=EMPTY)
+    # Nine digits identify any float32.
+    _write(path, "AAIGrid", values, grid, {}, significant_digits=9, **empty)
     if crs := _map_crs(grid):
         path.with_suffix(".prj").write_text(crs.to_wkt(version="WKT1_ESRI"), encoding="utf-8")
 

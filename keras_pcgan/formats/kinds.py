@@ -62,15 +62,20 @@ def interpret(raster: Raster, kind: str | None) -> Field:
     return replace(field, values=with_gaps(field.values, present), notes=notes, place=whole.place)
 
 
-def _without_empty_margins(raster: Raster) -> Raster:
-    """Crops empty rows and columns, as spreadsheets leave them. Infinite cells count as empty."""
+def used_cells(raster: Raster) -> tuple[np.ndarray, tuple[slice, ...]]:
+    """Returns which cells hold a finite value, and the smallest box around those."""
     with np.errstate(over="ignore"):
         is_known = np.asarray(np.isfinite(raster.values.astype(np.float32)).all(axis=-1))
     if not is_known.any():
         raise InputError("Every cell of the training image is missing. Check the file.")
     axes = {*range(is_known.ndim)}
     used = (np.flatnonzero(is_known.any(axis=(*axes - {axis},))) for axis in sorted(axes))
-    box = tuple(slice(places[0], places[-1] + 1) for places in used)
+    return is_known, tuple(slice(places[0], places[-1] + 1) for places in used)
+
+
+def _without_empty_margins(raster: Raster) -> Raster:
+    """Crops empty rows and columns, as spreadsheets leave them. Infinite cells count as empty."""
+    is_known, box = used_cells(raster)
     values = with_gaps(raster.values[box], is_known[box])
     if values.shape == raster.values.shape:
         return replace(raster, values=values)

@@ -13,6 +13,8 @@ NEGATIVE_MARKS = (*(1 - 10**n for n in range(1, 8)), -999.25, -999.9, -999.99, -
 POSITIVE_MARKS = (999, 999.25, 999.9, 999.99, 9999, 99999, 999999, 32767)
 # GSLIB and GeoEAS write 1e21 and 1e31, Surfer 1.70141e38, and GIS programs -3.4e38.
 HUGE = 1e20
+# We write this mark into the empty cells of a text format.
+EMPTY = -9999999
 
 
 def find_missing(

@@ -36,12 +36,13 @@ from keras_pcgan.formats.text import (
     read_text,
     split_rows,
 )
-from keras_pcgan.limits import MAX_TABLE_BYTES
+from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, MAX_TABLE_BYTES
 
 # Separators are tried in this order, because a name may hold a comma or a blank, but rarely a tab.
 SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 SUMMARY_LABELS = ("total", "totals", "sum", "mean", "average")
 
+_HEADER_BYTES = 2**16
 _PETREL_TYPE = re.compile(r"^(INT|FLOAT|DOUBLE|STRING|BOOL|DATE\w*),", re.IGNORECASE)
 _RMS_ATTRIBUTE = re.compile(r"(Discrete|Float|Int|String)\s+\S+")
 
@@ -153,6 +154,19 @@ def read_table(path: Path, wanted: Sequence[str] = (), layout: Layout = POINTS) 
     header = _listed_header(lines) if layout is POINTS else None
     header = header or _named_header(lines, is_header) or _unknown_header(path, lines, layout)
     return _read_rows(path, after_line(text, header.last_line).split("\n"), header)
+
+
+def find_names(path: Path, other: Layout) -> tuple[str, ...]:
+    """The header of a file's table of points, or of one of the `other` layout, if it has one."""
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        texts = list(read_sheets(path).values())
+    else:
+        texts = [read_text(path, MAX_GRID_TEXT_BYTES, _HEADER_BYTES)]
+    for lines in map(first_lines, texts):
+        for layout in POINTS, other:
+            if header := _listed_header(lines) or _named_header(lines, layout.is_header):
+                return header.names
+    return ()
 
 
 def _read_rows(path: Path, lines: list[str], header: _Header) -> PointTable:

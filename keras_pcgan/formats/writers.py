@@ -14,6 +14,7 @@ from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.formats import gis
 from keras_pcgan.formats.columns import COLOURS
 from keras_pcgan.formats.domain import Domain, list_numbers
+from keras_pcgan.formats.missing import EMPTY
 from keras_pcgan.formats.netcdf import write_netcdf
 from keras_pcgan.formats.properties import Properties
 from keras_pcgan.grid import Grid, upturned
@@ -41,9 +42,12 @@ class Content:
         if codes is None:
             return {"value": values}
         are_whole = all(code == int(code) and abs(code) < 2**31 for code in codes)
+        are_whole &= not np.isnan(values).any()
         variables = {"facies": values.astype(np.int32) if are_whole else values}
         for name, table in self.properties.items():
-            variables[name] = np.select([values == np.float32(x) for x in codes], list(table))
+            variables[name] = np.select(
+                [values == np.float32(x) for x in codes], list(table), np.nan
+            )
         return variables
 
     @property
@@ -68,15 +72,25 @@ def _write_gslib(path: Path, content: Content) -> None:
     title = " ".join(map(str, (*volume.shape, *volume.spacing, *volume.origin)))
     with path.open("w", encoding="ascii") as file:
         file.write("\n".join([title, str(len(variables)), *variables, ""]))
-        file.writelines(_lines(np.column_stack([x.ravel() for x in variables.values()])))
+        file.writelines(
+            _lines(
+                np.column_stack([np.nan_to_num(x, nan=EMPTY).ravel() for x in variables.values()])
+            )
+        )
 
 
 def _write_grdecl(path: Path, content: Content) -> None:
     """Writes a corner-point grid. Its layers run downward, and its rows northward."""
     with path.open("w", encoding="ascii") as file:
         file.write(_corner_points(content.grid.as_volume()))
-        for name, values in content.rising.items():
-            cells = values[::-1].ravel()
+        variables = content.rising
+        is_active = ~np.isnan(next(iter(variables.values())))
+        if is_active.all():
+            file.write(f"ACTNUM\n{is_active.size}*1 /\n\n")
+        else:
+            variables = {"actnum": is_active.astype(np.int32), **variables}
+        for name, values in variables.items():
+            cells = np.nan_to_num(values[::-1]).ravel()
             full, rest = np.split(cells, [len(cells) // _GRDECL_COLUMNS * _GRDECL_COLUMNS])
             file.write(f"{name.upper()}\n")
             file.writelines(_lines(full.reshape(-1, _GRDECL_COLUMNS)))
@@ -90,10 +104,7 @@ def _corner_points(grid: Grid) -> str:
     places = (f"{x:.12g} {y:.12g}" for y in ys for x in xs)
     pillars = "".join(f"{place} {depths[0]} {place} {depths[-1]}\n" for place in places)
     faces = "".join(f"{4 * nx * ny}*{depths[k + side]}\n" for k in range(nz) for side in (0, 1))
-    return (
-        f"SPECGRID\n{nx} {ny} {nz} 1 F /\n\nCOORD\n{pillars}/\n\nZCORN\n{faces}/\n\n"
-        f"ACTNUM\n{nx * ny * nz}*1 /\n\n"
-    )
+    return f"SPECGRID\n{nx} {ny} {nz} 1 F /\n\nCOORD\n{pillars}/\n\nZCORN\n{faces}/\n\n"
 
 
 def _write_vtk(path: Path, content: Content) -> None:

@@ -21,14 +21,15 @@ def summary_maps(samples: np.ndarray, codes: tuple[float, ...] | None) -> dict[s
     """Summarises samples [N, ...] as float32 maps of the shape of one.
 
     With facies `codes` the keys are `probability_<code>`. Otherwise they are `mean`, `std`, `p10`,
-    `p50` and `p90`, where P10 is the 10th percentile: the low value.
+    `p50` and `p90`, where P10 is the 10th percentile: the low value. Empty cells stay NaN.
     """
     block = samples.reshape(len(samples), -1)
     if codes is None:
         maps = _distribution(block)
     else:
         maps = ((probability_key(x), (block == np.float32(x)).mean(axis=0)) for x in codes)
-    return {key: values.astype(np.float32).reshape(samples.shape[1:]) for key, values in maps}
+    is_empty, shape = np.isnan(block[0]), samples.shape[1:]
+    return {key: np.where(is_empty, np.nan, x).astype("f4").reshape(shape) for key, x in maps}
 
 
 def _distribution(block: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

@@ -43,19 +43,27 @@ def spread_windows(images: Stack, shape: Shape, count: int) -> np.ndarray:
     return cut(images, spread_places(images, shape, count), shape)
 
 
-def fullest_windows(images: np.ndarray, shape: Shape, count: int) -> np.ndarray:
+def fullest_windows(
+    images: Stack, shape: Shape, count: int, gaps: np.ndarray | np.bool | None = None
+) -> np.ndarray:
     """As `spread_windows`, but avoiding gaps, and filling those that remain.
 
-    The windows are made smaller until gaps take up little of them.
+    The windows are made smaller until gaps take up little of them. Given the `gaps` that all
+    the images share, it need not read them to find those.
     """
-    gaps = np.isnan(images[..., :1])
+    gaps = np.isnan(images[..., :1]) if gaps is None else gaps
     if not gaps.any():
         return spread_windows(images, shape, count)
+    gaps = np.broadcast_to(gaps, (*images.shape[:-1], 1))
     while True:
         places = spread_places(images, shape, _TRIES * count)
         shares = np.array([cut(gaps, place[None], shape).mean() for place in places])
         best = np.argsort(shares, kind="stable")[: max(1, len(places) // _TRIES)]
         if shares[best].mean() <= _MOST_FILLED or max(shape) <= _SMALLEST_SIDE:
+            if shares.min() == 1:  # Every try has missed a small site.
+                cell = np.array(np.unravel_index(gaps.argmin(), gaps.shape)[:-1])
+                places[best] = np.minimum(cell, np.subtract(gaps.shape[:-1], (1, *shape)))
+            best = best[(shares[best] < 1) | (best == best[0])]
             return np.stack([filled(window) for window in cut(images, places[best], shape)])
         longest = max(shape) * 3 // 4
         shape = tuple(min(side, longest) for side in shape)

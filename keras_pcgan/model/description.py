@@ -20,9 +20,9 @@ class Provenance:
     `image_size`, `cell_size`, `origin` and `axes` are as in a `Grid`, x first. `mirrors` says
     whether training flipped images along each of those axes. `picture_range` holds the values of
     black and white in training pictures that were scaled to 8 bits. `downscale` says how many
-    times smaller than its file the training picture was. `patch_size` and `even_coverage` decided
-    which part of a training image was held out. `stack` says that the layers of its file were
-    separate images.
+    times smaller than its file the training picture was. `patch_size`, `even_coverage` and any
+    `held_out_side` decided which part of a training image was held out. `stack` says that the
+    layers of its file were separate images.
     """
 
     image_size: ForEachAxis[Side] | None = None
@@ -40,6 +40,7 @@ class Provenance:
     patch_size: Count | None = added_later(None)
     even_coverage: StrictBool = added_later(False)
     stack: StrictBool = added_later(False)
+    held_out_side: str | None = added_later(None)
 
 
 @dataclass(frozen=True)

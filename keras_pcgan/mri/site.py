@@ -8,7 +8,7 @@ import numpy as np
 from keras import ops
 
 from keras_pcgan import noise
-from keras_pcgan.config import SiteOptions
+from keras_pcgan.config import SiteOptions, SteeringOptions
 from keras_pcgan.errors import InputError, check_integer
 from keras_pcgan.grid import Grid
 from keras_pcgan.mri import kspace
@@ -39,6 +39,9 @@ class ScanSite(Site):
     def read(cls, model: Model, flags: SiteOptions) -> ScanSite:
         refuse(vars(flags), _IDLE_OPTIONS, "on a model trained with --measurement mri")
         return _read_scan(model, Path(str(flags.observed)), flags.slice)
+
+    def steering(self, model: Model, given: SteeringOptions, flags: SiteOptions) -> None:
+        refuse(vars(given), vars(given), "on a model trained with --measurement mri")
 
     @property
     def shape(self) -> tuple[int, ...]:

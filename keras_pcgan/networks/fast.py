@@ -15,6 +15,7 @@ from keras import layers, ops
 from keras_pcgan.backend import Tensor
 from keras_pcgan.backend.keras_internals import is_built_in, is_functional, walk
 from keras_pcgan.networks import winograd
+from keras_pcgan.networks.guide_inlet import INLET
 from keras_pcgan.networks.receptive_field import footprints_of, is_trim
 from keras_pcgan.tensors import trimmed
 
@@ -25,15 +26,21 @@ _WINOGRAD_WIDTH = 96
 _LARGE_LAYER = 2**15
 
 
-def accelerated(model: keras.Model) -> Callable[..., Tensor]:
-    """Returns a faster stand-in for `model`, which reads its weights and agrees up to rounding."""
-    return _Accelerated(model) if is_functional(model) else model
+def accelerated(model: keras.Model, guides: Tensor | None = None) -> Callable[..., Tensor]:
+    """Returns a faster stand-in for `model`, which reads its weights and agrees up to rounding.
+
+    Encoded `guides` take the place of the zeros that its inlet gives.
+    """
+    stand_in: Any = _Accelerated(model) if is_functional(model) else model
+    return stand_in if guides is None else partial(stand_in, guides=guides)
 
 
-def sharing_y(generator: keras.Model, y: Tensor, z: Tensor, rows: Tensor) -> Tensor:
-    """G(y[rows], z) outside training. Layers that depend only on y run once for each y."""
+def sharing_y(
+    generator: keras.Model, y: Tensor, z: Tensor, rows: Tensor, guides: Tensor | None = None
+) -> Tensor:
+    """G(y[rows], z) outside training. Layers that z does not reach run once for each y."""
     if is_functional(generator):
-        return _Accelerated(generator)([y, z], training=False, rows=rows)
+        return _Accelerated(generator)([y, z], training=False, rows=rows, guides=guides)
     return generator([ops.take(y, rows, axis=0), z], training=False)
 
 
@@ -45,18 +52,29 @@ class _Accelerated(layers.Layer):
         self.model = model
         self.built = True
 
-    def call(self, inputs: Any, training: bool = False, rows: Tensor | None = None) -> Tensor:
-        if rows is None:
-            return walk(self.model, inputs, partial(_apply, bool(training)))
-        sharing = _Sharing(inputs[0], rows)
-        return sharing.expanded(walk(self.model, inputs, sharing.apply))
+    def call(
+        self,
+        inputs: Any,
+        training: bool = False,
+        rows: Tensor | None = None,
+        guides: Tensor | None = None,
+    ) -> Tensor:
+        sharing = None if rows is None else _Sharing([inputs[0], guides], rows)
+        usual = sharing.apply if sharing else partial(_apply, bool(training))
+
+        def apply(operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
+            is_replaced = guides is not None and operation.name == INLET
+            return guides if is_replaced else usual(operation, *args, **kwargs)
+
+        output = walk(self.model, inputs, apply)
+        return sharing.expanded(output) if sharing else output
 
 
 class _Sharing:
     """Runs the layers that depend only on y once for each y, and repeats results to meet z."""
 
-    def __init__(self, y: Tensor, rows: Tensor) -> None:
-        self._shared, self._rows = {id(y): y}, rows
+    def __init__(self, shared: list[Tensor | None], rows: Tensor) -> None:
+        self._shared, self._rows = {id(x): x for x in shared if x is not None}, rows
 
     def apply(self, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
         is_by_row = type(operation) in (layers.GroupNormalization, layers.TimeDistributed)

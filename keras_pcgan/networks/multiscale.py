@@ -19,6 +19,7 @@ from keras import layers, ops
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.networks.colours import Colours
+from keras_pcgan.networks.guide_inlet import with_guides
 from keras_pcgan.networks.layers import (
     KNOWN_GAIN,
     Shape,
@@ -79,6 +80,7 @@ def generator(
     smooth: bool = False,
     exclusive: bool = False,
     colours: Colours | None = None,
+    guide_channels: int = 0,
 ) -> keras.Model:
     """Maps [y, z] to an image in [−1, 1]. z has one position for max(strides) × 2^depth cells.
 
@@ -117,7 +119,8 @@ def generator(
         return finished(_fine_head(*parts, block, width, units, bool(colours), sees_cells), y)
 
     noise = _unfold(z if smooth else z[..., :coarse], stride // (2 * min(block)))
-    x = _u_net(by_layer(encoder, y), unfolded_layers(noise, noise_layers), levels, block)
+    x = with_guides(by_layer(encoder, y), y, guide_channels, block)
+    x = _u_net(x, unfolded_layers(noise, noise_layers), levels, block)
     if smooth:
         image = by_layer(lambda x: finished(_smooth_head(x, channels, block), y), x)
     elif rank == 2:
@@ -139,6 +142,7 @@ def discriminator(
     smooth: bool = False,
     colours: Colours | None = None,
     facies: bool = False,
+    guide_channels: int = 0,
 ) -> keras.Model:
     """Maps x, or [x, y], of any size to logits [B, N], for patches at several scales."""
     block = strides[1], strides[0]
@@ -158,6 +162,7 @@ def discriminator(
         scores.append(by_layer(pooled, conv(x, 1, kernel=1)))
         rest = _divided(block, 2)
         x = conv(x, scaled(32, width), [max(3, 2 * side - 2) for side in rest], rest)
+    x = with_guides(x, image, guide_channels, block)
     for level, units in enumerate(_CRITIC_UNITS[:depth]):
         x = blocks(_halved(x, scaled(units, width), level), 1)
         # Coarse scores are repeated, so that every scale has the same weight in the loss.

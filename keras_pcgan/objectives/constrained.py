@@ -46,4 +46,5 @@ def calibrated(options: Options) -> Objective:
         conditional=True,
         samples=2,
         simultaneous=True,
+        guide_weight=weights["guide"],
     )

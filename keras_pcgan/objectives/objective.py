@@ -34,6 +34,7 @@ class Objective:
         reward: a term that is subtracted, times β. β starts at the term's weight and is tuned.
         posterior: measured values are put back into every sample, in training too.
         score: the proper score that validation reports, if not the usual CRPS.
+        guide_weight: the weight of the error from a guide's map, where that is all there is to fit.
     """
 
     game: Game = NON_SATURATING
@@ -48,6 +49,7 @@ class Objective:
     reward: Regulariser | None = None
     posterior: bool = False
     score: Regulariser | None = None
+    guide_weight: float = 0.0
 
     def samples_drawn(self, pack: int) -> int:
         """How many samples each y needs. Unless the discriminator sees y, a pack shares one y."""
@@ -110,11 +112,12 @@ class Options:
 
 
 class DiscriminatorInputs(NamedTuple):
-    """Real and fake images, in packs along the channels. If there is a `y`, both go with it."""
+    """Real and fake images, in packs along the channels. Both go with any `y` and `guides`."""
 
     real: Tensor
     fake: Tensor
     y: Tensor | None
+    guides: Tensor | None = None
 
 
 def pack_inputs(

@@ -12,12 +12,10 @@ import numpy as np
 from keras import ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.base.maps import known
+from keras_pcgan.base.maps import known, soft_sign
 from keras_pcgan.errors import InputError
 from keras_pcgan.tensors import PLANE_AXES, grid_axes, image_axes, padded, trimmed
 
-# A facies field f is softened to tanh(_SHARPNESS × f), which is ±1 a few cells from a boundary.
-_SHARPNESS = 8.0
 # The loss at a well falls this steeply as the field moves to the right side of 0.
 _MARGIN_SLOPE = 24.0
 # The reward for disagreement has its full weight where this share of the cells is known.
@@ -105,7 +103,7 @@ def known_contrast(samples: Tensor, x: Tensor, y: Tensor, *, facies: bool = Fals
 
     Known cells are too few to matter to the other losses, which would leave them as pits or specks.
     """
-    drawn, real = (_contrast(_soft_sign(each) if facies else each) for each in (samples, x))
+    drawn, real = (_contrast(soft_sign(each) if facies else each) for each in (samples, x))
     errors = ops.abs(drawn - real) - ops.abs(drawn - ops.roll(drawn, 1, axis=0)) / 2
     # Only cells beside an unknown one count, so that the seam of a known area is not outnumbered.
     return mean_over_known(errors, _contrast(known(y)) * _shifted(y, (1, 1)))
@@ -134,7 +132,7 @@ def facies_crps(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
     The first gives a gradient far from any boundary. The second tends to twice the Brier score.
     """
-    return _per_cell(y) * (crps(samples, x, y) + crps(_soft_sign(samples), _soft_sign(x), y))
+    return _per_cell(y) * (crps(samples, x, y) + crps(soft_sign(samples), soft_sign(x), y))
 
 
 def dense_agreement(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
@@ -147,7 +145,7 @@ def dense_agreement(samples: Tensor, x: Tensor, y: Tensor) -> Tensor:
     mask = known(y[..., :1])
     wells = ops.where(_contrast(padded(mask, dict.fromkeys(PLANE_AXES, (1, 1)))) > 0.4, mask, 0.0)
     density = ops.minimum(ops.mean(wells, axis=image_axes(y)) / _DENSE, 1.0)
-    return -_per_cell(y) * density * _disagreement(_soft_sign(samples))
+    return -_per_cell(y) * density * _disagreement(soft_sign(samples))
 
 
 def _distance(samples: Tensor, others: Tensor) -> Tensor:
@@ -156,10 +154,6 @@ def _distance(samples: Tensor, others: Tensor) -> Tensor:
 
 def _disagreement(samples: Tensor) -> Tensor:
     return _distance(samples, ops.roll(samples, 1, axis=0))
-
-
-def _soft_sign(fields: Tensor) -> Tensor:
-    return ops.tanh(_SHARPNESS * fields)
 
 
 def _per_cell(y: Tensor) -> float:
@@ -173,7 +167,7 @@ def variogram_crps(samples: Tensor, x: Tensor, y: Tensor, *, facies: bool = Fals
     def logs(images: Tensor, axis: int) -> Tensor:
         lines = _lines(images, axis)
         if facies:  # The value is that of the hard facies, and the gradient that of softened ones.
-            soft = _soft_sign(lines)
+            soft = soft_sign(lines)
             lines = soft + ops.stop_gradient(ops.sign(lines) - soft)
         variogram = _variogram(lines, known(_lines(x[None, ..., :1], axis)))
         return ops.log(variogram + _VARIOGRAM_FLOORS[facies])[..., None]

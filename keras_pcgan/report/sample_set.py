@@ -1,6 +1,7 @@
 """The input of the report on a set of realisations."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.gaps import present_cells
 from keras_pcgan.grid import Grid
-from keras_pcgan.metrics.cross_validation import Draw, find_holes
-from keras_pcgan.metrics.windows import Stack
+from keras_pcgan.metrics.cross_validation import find_holes
+from keras_pcgan.metrics.windows import Shape, Stack, fullest_windows
 from keras_pcgan.report.colours import Palette, scaled, widened
 from keras_pcgan.report.sheets import first_thinned
+from keras_pcgan.report.steered import Steered
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,13 @@ class SampleSet:
     notes: tuple[str, ...]
     training: np.ndarray | None  # It is [M, h, w, C], with M = 1 for a training image.
     mirrors: tuple[bool, ...]  # They say whether training mirrored along each axis, x first.
-    draw: Draw  # It draws fresh realisations for the tests, on a cropped grid if that is huge.
+    # This is a `Draw` for the tests. It also takes the `part` of a huge grid that they crop it to,
+    # and an option to do `without`.
+    draw: Callable[..., np.ndarray]
     has_holes: bool = False  # It is True for inpainting, where most cells are known.
     is_averaged: bool = False  # It is True if each sample is the mean of several.
     holes: np.ndarray | None = None  # It numbers the cells of each named borehole, from 1.
+    steered: Steered = field(default_factory=Steered)
     colours_of: SampleSet | None = None  # A cut through a volume takes the volume's colours.
 
     @property
@@ -70,6 +75,11 @@ class SampleSet:
         if self.has_holes or not (self.holes is not None or self.grid.is_volume):
             return None
         return find_holes(self.known) if self.holes is None else self.holes
+
+    def windows(self, shape: Shape, count: int) -> np.ndarray:
+        """Up to `count` windows of the samples. They are smaller than `shape` if the site is."""
+        outside = np.False_ if self.steered.active is None else ~self.steered.active
+        return fullest_windows(self.samples, shape, count, outside)
 
     def wells_in(self, part: tuple[slice, ...]) -> int:
         known = self.known[part]

@@ -19,6 +19,7 @@ from keras_pcgan.report.page import (
     write_page,
 )
 from keras_pcgan.report.panels.copies import copies_panel
+from keras_pcgan.report.panels.guides import guides_panel
 from keras_pcgan.report.panels.statistics import statistics_panels
 from keras_pcgan.report.panels.validation import validation_panel
 from keras_pcgan.report.panels.volumes import View, blocks_panel, views_of
@@ -51,7 +52,7 @@ MAP_TITLES = {
 def write_report(folder: Path, sample_set: SampleSet) -> dict[str, Verdict]:
     """Writes `report.html`, `realisations.png` and a `<key>.png` for each map into `folder`.
 
-    Returns the page's verdicts under the keys "wells" and "copies". Either may be absent.
+    Returns the page's verdicts under the keys "guides", "wells" and "copies". Any may be absent.
     """
     verdicts = {}
     training, notes = sample_set.training, sample_set.notes
@@ -61,6 +62,9 @@ def write_report(folder: Path, sample_set: SampleSet) -> dict[str, Verdict]:
         panels = [realisations_panel(sample_set, sheets), maps_panel(sample_set, maps)]
         if sample_set.grid.is_volume:
             panels.insert(0, blocks_panel(sample_set))
+        if sample_set.steered.maps:
+            panels.append(guides_panel(sample_set))
+            verdicts["guides"] = panels[-1].verdict
         if sample_set.is_comparable:
             panels += [*statistics_panels(sample_set), validation_panel(sample_set)]
             verdicts["wells"] = panels[-1].verdict
@@ -173,7 +177,7 @@ def _palette(sample_set: SampleSet, key: str) -> Palette:
     if sample_set.categorical:
         return scaled("cividis", 0, 1)
     if key == "std":
-        return scaled("magma", 0, float(thinned(sample_set.maps[key]).mean(axis=-1).max()))
+        return scaled("magma", 0, float(np.nanmax(thinned(sample_set.maps[key]).mean(axis=-1))))
     return sample_set.palette
 
 

@@ -1,6 +1,6 @@
 """Putting the tests at the wells into words, a table, and figures for `summary.json`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from keras_pcgan.metrics.cross_validation import FEWEST_BLOCKS
@@ -15,6 +15,8 @@ from keras_pcgan.metrics.suitability import (
 )
 from keras_pcgan.metrics.well_statistics import Direction, Grade, Statistic
 from keras_pcgan.report.page import ReportTable, Verdict, counted, figure
+from keras_pcgan.report.steered import Steered
+from keras_pcgan.report.suggestions import suggested_flags
 
 CALIBRATED_SPREAD = (0.9, 1.1)
 ROUND = 1.75  # Bodies that are less elongated have no direction worth naming.
@@ -41,6 +43,7 @@ class Wording:
     well: str
     training: str
     cell_size: tuple[float, ...]
+    steered: Steered = field(default_factory=Steered)
 
     def too_few(self, count: int) -> Verdict:
         needs = f"The tests need {FEWEST_WELLS}, and cross-validation about {FEWEST_TO_SCORE}."
@@ -65,7 +68,10 @@ class Wording:
             verdict = self._objection(assessment, outcomes)
         else:
             verdict = self._support(assessment)
-        return replace(verdict, figures={"well_count": assessment.well_count, "tests": tests})
+        flags = suggested_flags(tests, self.steered)
+        advice = f" To fit these {self.well}s, try: {' '.join(flags)}" * bool(flags)
+        figures = {"well_count": assessment.well_count, "tests": tests, "suggested_flags": flags}
+        return replace(verdict, reason=verdict.reason + advice, figures=figures)
 
     def table(self, assessment: Assessment) -> ReportTable:
         rows = [
@@ -100,7 +106,10 @@ class Wording:
         advice = "Check the cell size, and whether the data are a biased sample of the site."
         if assessment.grades[of_site[0]] == Grade.DOUBTFUL:
             advice = f"Either alone might be chance, but hardly both. {advice}"
-        if assessment.model_faults is None:
+        if self.steered.options:
+            culprit = "guided model"
+            advice += f" Check --{' and --'.join(self.steered.options)} too."
+        elif assessment.model_faults is None:
             advice += f" A poorly trained model fails too: give its {training} with --data to tell."
             if suspects == ["score"]:  # A half-trained model typically fails only this test.
                 culprit = "model"

@@ -18,8 +18,10 @@ from keras_pcgan.mri.site import ScanSite
 from keras_pcgan.report.page import REPORT
 from keras_pcgan.report.sample_set import SampleSet
 from keras_pcgan.report.sheets import thinned
+from keras_pcgan.sampling.described_steering import described
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.site import Site, numbered
+from keras_pcgan.sampling.steering import Steering
 from keras_pcgan.sampling.stored import Stored, new_array, write_summary_maps
 from keras_pcgan.storage.out_folder import Summary, replacing_outputs
 from keras_pcgan.terminal import progress, say
@@ -48,6 +50,7 @@ class Job:
     map_formats: tuple[str, ...] = ()
     samples: np.ndarray | None = None
     properties: Properties = field(default_factory=dict)
+    steering: Steering | None = None
 
     def with_samples(self, samples: np.ndarray) -> Job:
         """Returns a job that reports on these samples, after checking that they fit the site."""
@@ -57,20 +60,28 @@ class Job:
                 f"samples must have the shape [count, {', '.join(map(str, self.site.shape))}], "
                 f"but has {list(samples.shape)}."
             )
-        known = ~np.isnan(observed) & self.model.measurement.reveals_cells
+        active = self.active
+        known = ~np.isnan(observed) & self.model.measurement.reveals_cells & active
         for index, sample in enumerate(samples):
-            if not domain.accepts(np.asarray(sample, np.float32)).all():
+            if not (domain.accepts(np.asarray(sample, np.float32)) | ~active).all():
                 raise InputError(f"Every cell of sample {index} must hold {domain.describe()}.")
             if known.any() and not np.allclose(sample[known], observed[known], 1e-6, 0):
                 raise InputError(f"Sample {index} differs from observed at some known cells.")
         return replace(self, count=len(samples), samples=samples)
 
     @property
+    def active(self) -> np.ndarray:
+        """Which cells belong to the site, in a shape that broadcasts to its own."""
+        given = self.steering.active if self.steering else None
+        return np.ones((), bool) if given is None else given
+
+    @property
     def notes(self) -> tuple[str, ...]:
+        notes = (*self.site.notes, *(self.steering.notes if self.steering else ()))
         if self.average == 1:
-            return self.site.notes
+            return notes
         return (
-            *self.site.notes,
+            *notes,
             f"Each realisation is the mean of {self.average:,} samples, so their spread is "
             f"{math.sqrt(self.average):.2g} times smaller than the model's uncertainty.",
         )
@@ -82,6 +93,8 @@ def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> Summary:
     channels, is_volume = job.site.shape[-1], job.site.grid.is_volume
     for name in job.formats:
         check_format(name, replace(job.model.codec.domain, channels=channels), is_volume)
+    if "png" in job.formats and not job.active.all():
+        raise InputError("PNG has no empty cells for --active. Use tiff or gslib.")
     for name in job.map_formats:  # Maps hold fractions, whatever the model draws.
         check_format(name, Domain(0, 1, channels), is_volume)
     holders = [name for name, row in FORMATS.items() if row.holds_properties]
@@ -125,7 +138,9 @@ def _check_room(folder: Path, size: int) -> None:
 def _write_samples(job: Job, folder: Path) -> float | None:
     """Streams samples to disk. Returns the share of known pixels that the generator got right."""
     if job.samples is not None:
-        np.save(folder / SAMPLES, job.samples.astype("<f4", order="C", copy=False))
+        with new_array(folder / SAMPLES, job.samples.shape) as file:
+            for sample in job.samples:
+                file.write(np.ascontiguousarray(np.where(job.active, sample, np.nan), "<f4").data)
         return None
     model, planes, hits, tries = job.model, job.site.parts(job.site.observed).values(), 0, 0
     domain = model.codec.domain
@@ -134,7 +149,7 @@ def _write_samples(job: Job, folder: Path) -> float | None:
     with bar, new_array(folder / SAMPLES, (job.count, *job.site.shape)) as file:
         start, height = file.tell(), job.site.grid.array_shape[0]
         for plane, observed in enumerate(planes):
-            batches = model.batches(observed, job.count, job.seed, job.average)
+            batches = model.batches(observed, job.count, job.seed, job.average, job.steering)
             for (indices, rows), images, drawn in batches:
                 if model.measurement.is_scattered:
                     known = ~np.isnan(observed[rows])
@@ -194,6 +209,14 @@ def _sample_set(
 ) -> SampleSet:
     model, reference = job.model, job.reference
     other_seeds = (seed % MAX_SEED for seed in itertools.count(job.seed + 1))
+    steering = job.steering or Steering(job.site.grid)
+
+    def draw(
+        known: np.ndarray, count: int, part: tuple[slice, ...] = (), without: str | None = None
+    ) -> np.ndarray:
+        own = (steering.without(without) if without else steering).for_tests(part)
+        return model.steered(known, count, next(other_seeds), 1, own)
+
     return SampleSet(
         title=f"Realisations of {model.name}",
         samples=Stored(folder / SAMPLES),
@@ -205,8 +228,9 @@ def _sample_set(
         notes=job.notes,
         training=None if reference is None else reference.astype(np.float32, copy=False),
         mirrors=model.provenance.mirrors,
-        draw=lambda known, count: model.sample(known, count, next(other_seeds)),
+        draw=draw,
         has_holes=model.measurement.has_holes(job.site.observed),
         is_averaged=job.average > 1,
         holes=job.site.holes,
+        steered=described(steering, model),
     )

@@ -1,8 +1,8 @@
 """A trained generator with all that sampling needs."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -17,17 +17,23 @@ from keras_pcgan.base.measurement import with_defaults
 from keras_pcgan.base.saving import describe, rebuild, validated
 from keras_pcgan.checks import check_shape
 from keras_pcgan.codecs import CODECS, Codec, Scale
+from keras_pcgan.config import SteeringOptions
 from keras_pcgan.errors import InputError, reading_fields
-from keras_pcgan.grid import cell_name, listed
+from keras_pcgan.formats.site_maps import MapReader
+from keras_pcgan.grid import Grid, cell_name, listed
+from keras_pcgan.guides import GUIDES, Guide
 from keras_pcgan.latent import Latent, Stride
 from keras_pcgan.limits import MAX_CELLS, MAX_VOLUME_CELLS, check_draws
 from keras_pcgan.measurements import MEASUREMENTS, Measurement
 from keras_pcgan.model import archive
 from keras_pcgan.model.description import Provenance, StoredLatent
 from keras_pcgan.model.locate import model_name
+from keras_pcgan.options import converted
 from keras_pcgan.sampling.batches import Batch, Batcher
 from keras_pcgan.sampling.repeatability import check_repeatable
 from keras_pcgan.sampling.sampler import Sampler
+from keras_pcgan.sampling.steering import Steering
+from keras_pcgan.sampling.steering_options import read_steering
 from keras_pcgan.storage.migrations import upgraded_description
 
 # A network that normalises over the image cannot be tiled, and holds hundreds of channels at the
@@ -44,6 +50,7 @@ class Model:
         z_law: "uniform" or "normal". By default, the law that the generator was trained with if
             `PCGAN` or `load` has noted it, and otherwise uniform.
         measurement: what it was trained to fill in. By default, scattered pixels.
+        guides: those that it was trained to follow.
     """
 
     # This is the file that holds the model, if it was loaded or trained.
@@ -58,6 +65,7 @@ class Model:
         z_stride: Stride | None = None,
         measurement: Measurement | None = None,
         provenance: Provenance | None = None,
+        guides: Sequence[Guide] = (),
     ) -> None:
         self.generator = generator
         self.latent = Latent.of(generator, z_law, z_stride)
@@ -73,7 +81,8 @@ class Model:
             )
         check_repeatable(generator, self.latent)
         self.provenance = provenance or Provenance()
-        self.sampler = Sampler(generator, self.codec, self.measurement, self.latent)
+        self.guides = tuple(guides)
+        self.sampler = Sampler(generator, self.codec, self.measurement, self.latent, self.guides)
 
     @property
     def name(self) -> str:
@@ -81,7 +90,14 @@ class Model:
         return model_name(self.file) if self.file else self.generator.name
 
     def sample(
-        self, observed: ArrayLike, count: int = 1, seed: int = 0, average: int = 1
+        self,
+        observed: ArrayLike,
+        count: int = 1,
+        seed: int = 0,
+        average: int = 1,
+        *,
+        grid: Grid | None = None,
+        **options: Any,
     ) -> np.ndarray:
         """Draws float32 [count, H, W, C] that equal `observed` [H, W, C] wherever it is not NaN.
 
@@ -91,11 +107,21 @@ class Model:
         A model of volumes takes [layers, H, W, C], with layer 0 on top, and its samples gain that
         axis too. An MRI model takes k-space, from `kspace.as_observed`, and draws coil images that
         agree. Under a measurement of your own, `observed` is y, which measuring a sample gives.
+
+        The `options` are `probability`, `trend`, `auxiliary`, `rotation`, `stretch` and `active`,
+        as the `sample` command has them. `grid` gives the cells' size, and places maps in files.
         """
         self.check_draws(count, seed, average)
         observed = self.checked_observed(observed)
+        steering = self._steering(observed, grid, options) if grid or options else None
+        return self.steered(observed, count, seed, average, steering)
+
+    def steered(
+        self, observed: np.ndarray, count: int, seed: int, average: int, steering: Steering | None
+    ) -> np.ndarray:
+        """As `sample`, for input that has been checked."""
         samples = np.empty((count, *observed.shape), np.float32)
-        for place, images, _ in self.batches(observed, count, seed, average):
+        for place, images, _ in self.batches(observed, count, seed, average, steering):
             samples[place] = images
         return samples
 
@@ -105,10 +131,15 @@ class Model:
         return ops.convert_to_numpy(self.sampler.generate(*self.sampler.checked_inputs(y, z)))
 
     def batches(
-        self, observed: np.ndarray, count: int, seed: int, average: int = 1
+        self,
+        observed: np.ndarray,
+        count: int,
+        seed: int,
+        average: int = 1,
+        steering: Steering | None = None,
     ) -> Iterator[Batch]:
         """Yields what `sample` returns a part at a time, for a checked `observed`."""
-        return self._batcher.batches(observed, count, seed, average)
+        return self._batcher.batches(observed, count, seed, average, steering)
 
     def check_draws(self, count: int, seed: int, average: int) -> None:
         check_draws(count, seed, average)
@@ -169,6 +200,7 @@ class Model:
             z_stride=self.latent.stride,
             measurement=self.measurement,
             provenance=self.provenance,
+            guides=self.guides,
         )
 
     def describe(self) -> dict[str, Any]:
@@ -179,12 +211,26 @@ class Model:
             "observed": {"shape": self.sampler.observed_shape[1:]},
             "codec": describe(CODECS, self.codec, key="kind"),
             "measurement": describe(MEASUREMENTS, self.measurement),
+            "guides": [describe(GUIDES, guide) for guide in self.guides],
             "provenance": asdict(self.provenance),
         }
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a `.keras` file that `load`, the commands and plain Keras all open."""
         archive.write(Path(path), self.generator, self.describe())
+
+    def _steering(
+        self, observed: np.ndarray, grid: Grid | None, options: dict[str, Any]
+    ) -> Steering:
+        grid = grid or Grid.of(observed)
+        check_shape(observed.shape, (*grid.array_shape, None), "For this grid, observed")
+        grid = replace(
+            grid,
+            spacing=grid.stated_spacing or self.provenance.cell_size or (),
+            axes=grid.axes if grid.is_section or grid.is_volume else self.provenance.axes,
+        )
+        given = SteeringOptions(**converted(SteeringOptions, options))
+        return read_steering(self, observed, given, MapReader(grid), {})
 
     @cached_property
     def _batcher(self) -> Batcher:
@@ -207,6 +253,7 @@ def read_model(file: Path) -> Model:
             z_stride=latent.stride,
             measurement=rebuild(MEASUREMENTS, description["measurement"], "measurement"),
             provenance=validated(Provenance, description["provenance"], "provenance"),
+            guides=[rebuild(GUIDES, each, "guide") for each in description["guides"]],
         )
     loaded.file = file.absolute()
     return loaded

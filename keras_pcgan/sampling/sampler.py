@@ -9,8 +9,11 @@ import keras
 from keras_pcgan.backend import Tensor
 from keras_pcgan.checks import checked_images
 from keras_pcgan.codecs import Codec
+from keras_pcgan.guides import Guide
+from keras_pcgan.guides.encoding import encoded
 from keras_pcgan.latent import Latent
 from keras_pcgan.measurements import Measurement
+from keras_pcgan.networks.guide_inlet import Inlet
 from keras_pcgan.sampling.tiles import Tiling, tilings_of
 
 
@@ -22,6 +25,7 @@ class Sampler:
     codec: Codec
     measurement: Measurement
     latent: Latent
+    guides: tuple[Guide, ...] = ()
 
     @property
     def y_shape(self) -> tuple[int | None, ...]:
@@ -40,28 +44,46 @@ class Sampler:
     def tilings(self) -> tuple[Tiling, ...]:
         return tilings_of(self.generator, self.latent, self.measurement.put_back_radius)
 
-    def generate(self, y: Tensor, z: Tensor) -> Tensor:
+    def generate(self, y: Tensor, z: Tensor, maps: Tensor | None = None) -> Tensor:
         """Returns the generator's own output."""
-        return self.latent.generate(self.generator, y, z)
+        if maps is not None and (inlet := Inlet.of(self.generator)):
+            maps = encoded(self.guides, maps, inlet, self.latent.strides)
+        return self.latent.generate(self.generator, y, z, guides=maps)
 
     def checked_inputs(self, y: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
         y = checked_images(y, self.y_shape, "y", bounded=self.measurement.pixelwise)
         return y, self.latent.checked(z, y)
 
-    def realise(self, observed: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
+    def realise(
+        self, observed: Tensor, z: Tensor, maps: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Returns a sample for each z, and what it was before the known values were put back.
 
         `observed` is NaN where unknown. It is [B, H, W, C], or [1, H, W, C] for every z, which is
-        faster. It and the results are in the user's units.
+        faster. It and the results are in the user's units. `maps` has as many rows, and the
+        channels of all the guides in turn.
         """
-        return self.measurement.realise(observed, self.codec, lambda y: self.generate(y, z))
+        return self.measurement.realise(observed, self.codec, lambda y: self.generate(y, z, maps))
 
-    def sample(self, observed: Tensor, keys: Tensor, corners: Tensor) -> tuple[Tensor, Tensor]:
+    def sample(
+        self, observed: Tensor, keys: Tensor, corners: Tensor, maps: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """As `realise`, with a z drawn for each of the keys [B, 2].
 
         If `observed` is a window of a larger grid, `corners` [B or 1, rank] say where it starts.
         """
-        return self.realise(observed, self.latent.draw(keys, observed, corners))
+        return self.realise(observed, self.latent.draw(keys, observed, corners), maps)
+
+    def split(self, given: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Returns `observed`, and the maps of the guides if those follow it along the channels."""
+        channels = self.codec.domain.channels
+        if given.shape[-1] == channels:
+            return given, None
+        return given[..., :channels], given[..., channels:]
+
+    def finished(self, observed: Tensor, fields: Tensor) -> tuple[Tensor, Tensor]:
+        """As `realise`, for `fields` that the generator has drawn already."""
+        return self.measurement.realise(observed, self.codec, lambda y: fields)
 
     def faults(self, observed: Tensor) -> Iterator[tuple[Tensor, str]]:
         """Yields, for each rule on `observed`, a boolean array of where it is broken, and its text.

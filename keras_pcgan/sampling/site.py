@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from keras_pcgan.config import SiteOptions
+from keras_pcgan.config import SiteOptions, SteeringOptions
 from keras_pcgan.errors import InputError
+from keras_pcgan.formats.facies_names import read_codes
 from keras_pcgan.formats.gis import checked_crs
 from keras_pcgan.formats.grids import read_raster
 from keras_pcgan.formats.observed import in_model_units, read_masks, without_marks
+from keras_pcgan.formats.site_maps import MapReader
 from keras_pcgan.formats.wells import read_wells
 from keras_pcgan.gaps import present_cells
 from keras_pcgan.grid import Grid, listed
@@ -18,6 +20,8 @@ from keras_pcgan.model.description import Provenance
 from keras_pcgan.mri.fastmri import SCAN_SUFFIXES
 from keras_pcgan.options import refuse
 from keras_pcgan.sampling.model import Model
+from keras_pcgan.sampling.steering import Steering
+from keras_pcgan.sampling.steering_options import read_steering
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Site:
             f"{listed(site.grid.origin)}. If they should coincide, pass --origin {listed(trained)}."
         )
         return replace(site, notes=(*site.notes, note))
+
+    def steering(self, model: Model, given: SteeringOptions, flags: SiteOptions) -> Steering | None:
+        reader = MapReader(self.grid, flags.nodata or (), flags.z_unit)
+        return read_steering(model, self.observed, given, reader, read_codes(flags.codes))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -159,7 +167,12 @@ def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid
         crs=crs or stated.crs,
         axes=axes,
     )
-    _check_cell_size(spacing, trained.cell_size)
+    if trained.cell_size and not spacing:
+        # Wells could be in cells or in map units, and either guess can put them in wrong cells.
+        raise InputError(
+            f"The training image states its cell size. Pass --cell_size {listed(trained.cell_size)}"
+            ", or that of your own cells, to confirm that the grid and the wells use its units."
+        )
     pairs = (
         ("--origin", flags.origin, stated.stated_origin),
         ("--cell_size", flags.cell_size, stated.stated_spacing),
@@ -170,24 +183,3 @@ def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid
         for flag, given, own in pairs
         if given and own and given != own
     ]
-
-
-def _check_cell_size(given: tuple[float, ...] | None, trained: tuple[float, ...] | None) -> None:
-    """Refuses a cell size that is missing or differs, if the training image states one.
-
-    Wells could be in cells or in map units, and either guess can put them inside the grid but in
-    the wrong cells.
-    """
-    if trained is None:
-        return
-    if given is None:
-        raise InputError(
-            f"The training image states its cell size. Pass --cell_size {listed(trained)} to "
-            "confirm that the grid and the wells use the same units."
-        )
-    if not np.allclose(given, trained, rtol=1e-4, atol=0):
-        raise InputError(
-            f"A cell size of {listed(given)} contradicts the training image, so the geology would "
-            f"be drawn at the wrong scale. Pass --cell_size {listed(trained)}, or train on an "
-            "image resampled to your cells."
-        )

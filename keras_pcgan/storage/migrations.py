@@ -20,6 +20,11 @@ Format 4 has these changes from format 3:
 - The calibrated objective has the losses in `_LOSSES_OF_FORMAT_4`.
 - Models and runs may be of volumes, so shapes, strides and cell sizes may have three entries.
 - The pace that a run stores may lack the fields for which `Pace` has defaults.
+
+Format 5 has these changes from format 4:
+
+- A model lists its guides.
+- A run has the settings in `_BEFORE_FORMAT_5`, and the calibrated objective has the loss `guide`.
 """
 
 from dataclasses import asdict
@@ -35,13 +40,17 @@ _BEFORE_FORMAT_3 = {
     **dict.fromkeys(["any_mask", "even_coverage", "match_histogram"], False),
     **dict.fromkeys(["strides", "depth"]),
 }
+_BEFORE_FORMAT_5 = {"guides": False, "auxiliary_digest": None, "held_out_side": None}
 _CALIBRATED_IN_FORMAT_1 = {"proper_score": 12.0, "dense_agreement": 1.5, "gradient_penalty": 0.001}
 _LOSSES_OF_FORMAT_3 = {"variogram": 0.0, "known_contrast": 0.0}
 _LOSSES_OF_FORMAT_4 = {"chroma": 0.0}
+_LOSSES_OF_FORMAT_5 = {"guide": 0.0}
 
 
 def upgraded_description(description: Fields) -> Fields:
     """Upgrades a model's `pcgan.json`."""
+    if description["format_version"] < 5:
+        description = description | {"guides": []}
     if description["format_version"] > 1:
         return description
     # Format 1 lacks the last three of these fields, and could leave out the others.
@@ -55,10 +64,12 @@ def upgraded_description(description: Fields) -> Fields:
 def upgraded_config(config: Fields) -> Fields:
     """Upgrades a run's `config.json`."""
     version = config["format_version"]
-    if version >= 4:
+    if version >= 5:
         return config
     config = _with_implied_settings(config) if version == 1 else config
-    settings, losses = config["settings"], _LOSSES_OF_FORMAT_4
+    settings, losses = config["settings"] | _BEFORE_FORMAT_5, _LOSSES_OF_FORMAT_5
+    if version < 4:
+        losses = losses | _LOSSES_OF_FORMAT_4
     if version < 3:
         settings, losses = settings | _BEFORE_FORMAT_3, losses | _LOSSES_OF_FORMAT_3
     if settings["objective"] == "calibrated":

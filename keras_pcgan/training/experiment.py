@@ -27,6 +27,7 @@ from keras_pcgan.objectives import OBJECTIVES, Objective
 from keras_pcgan.sampling.model import Model
 from keras_pcgan.storage.files import parse_json, to_json
 from keras_pcgan.training.graphs import graph_of
+from keras_pcgan.training.guides import guides_to_learn, those_taken
 from keras_pcgan.training.histogram import HistogramMatcher
 from keras_pcgan.training.networks import build_networks, fitted_to_data, has_detail, objective_of
 from keras_pcgan.training.optimizers import OPTIMIZERS
@@ -150,6 +151,7 @@ def build(
     config = settled(replace(config, z_law=start.latent.law) if start else config, source.kind)
     fitted_codec = _codec(config, source)
     config = fitted_to_data(config, chosen, source, fitted_codec, cluster.replicas)
+    config = replace(config, **source.auxiliary_settings(config.image_size or config.patch_size))
     # Only the chief (the first worker) can see the run folder, so it tells the others its content.
     text = cluster.text_from_chief(to_json(read_run() if cluster.is_chief else {}))
     run, stored = parse_json(text.encode(), "The run"), {}
@@ -168,7 +170,8 @@ def build(
     if start and not stored:
         _check_start(start, codec)
     graphs = stored or {"generator": start and graph_of(start.generator)}
-    gan, generator = build_networks(config, source, codec, splits.train.shape, cluster, graphs)
+    guides, shape = guides_to_learn(config, source, codec), splits.train.shape
+    gan, generator = build_networks(config, source, codec, shape, cluster, graphs, guides)
     if start and not stored:
         gan.generator.set_weights(start.generator.get_weights())
     grid = source.place or Grid(splits.train.shape[::-1])
@@ -187,6 +190,7 @@ def build(
         patch_size=config.image_size or config.patch_size,
         even_coverage=bool(config.even_coverage),
         stack=bool(request.stack),
+        held_out_side=config.held_out_side,
     )
     model = Model(
         generator,
@@ -195,6 +199,7 @@ def build(
         z_stride=gan.latent.stride,
         measurement=gan.measurement,
         provenance=provenance,
+        guides=those_taken(guides, generator, config),
     )
     return Experiment(config, chosen, request, source, splits, cluster, gan, model)
 

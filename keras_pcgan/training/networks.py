@@ -1,7 +1,7 @@
 """Building a run's networks, and fitting their settings to its data."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -15,6 +15,8 @@ from keras_pcgan.config import Config
 from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError, look_up
 from keras_pcgan.gan import PCGAN
+from keras_pcgan.guides import Guide
+from keras_pcgan.guides.encoding import inlet_channels
 from keras_pcgan.measurements import MEASUREMENTS
 from keras_pcgan.networks import DISCRIMINATORS, GENERATORS
 from keras_pcgan.objectives import OBJECTIVES, Objective, Options
@@ -25,6 +27,7 @@ from keras_pcgan.training.precision import computing_in, precision
 
 # A network that takes all of these arguments is fitted to the data.
 _FITTED = ("strides", "depth", "colours")
+_INLET_OPTION = "guide_channels"
 # These losses grow with the data's deviation. Their usual weights suit this one.
 _ABSOLUTE_LOSSES, _USUAL_DEVIATION, _HIGHEST_GAIN = ("proper_score", "known_contrast"), 0.55, 4
 
@@ -98,6 +101,7 @@ def build_networks(
     shape: tuple[int, ...],
     cluster: backend.Cluster,
     graphs: dict,
+    guides: Sequence[Guide],
 ) -> tuple[PCGAN, keras.Model]:
     """Returns the compiled GAN, and a float32 generator of the same form."""
     objective = objective_of(config, codec.kind)
@@ -122,13 +126,14 @@ def build_networks(
         "facies": offered["facies"],
     }
     generator_row, discriminator_row = _rows(config)
+    inlets = [{_INLET_OPTION: inlet_channels(each)} for each in (guides, guides[1:])]
     builders = {
         "generator": lambda: _generator(
-            config, codec, fitted if _is_fitted(generator_row) else options
+            config, codec, (fitted if _is_fitted(generator_row) else options) | inlets[0]
         ),
         "discriminator": lambda: _call_with(
             discriminator_row,
-            fitted if _is_fitted(discriminator_row) else {},
+            (fitted if _is_fitted(discriminator_row) else {}) | inlets[1],
             packed,
             objective.conditional,
             config.width,
@@ -171,6 +176,7 @@ def objective_of(config: Config, kind: str | None) -> Objective:
 def _generator(config: Config, codec: Codec, options: dict[str, Any]) -> keras.Model:
     row = GENERATORS[config.generator]
     parameters = dict(list(signature_of(row).parameters.items())[2:])
+    parameters.pop(_INLET_OPTION, None)
     if _is_fitted(row):
         parameters = {name: each for name, each in parameters.items() if name not in _FITTED}
     for name in config.generator_options:

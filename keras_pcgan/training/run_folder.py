@@ -192,11 +192,12 @@ class RunFolder:
 
 
 def _described(experiment: Experiment) -> dict[str, Any]:
-    data = experiment.request.data
+    request = asdict(experiment.request)
+    files = {name: str(x.resolve()) for name, x in request.items() if isinstance(x, Path)}
     return {
         "settings": asdict(experiment.config),
         "given": [name for name in experiment.chosen if name != "start_from"],
-        "data": asdict(experiment.request) | {"data": data and str(data.resolve())},
+        "data": request | files,
         "data_fingerprint": experiment.source.fingerprint,
     }
 

@@ -7,6 +7,7 @@ import numpy as np
 from keras_pcgan.backend import Tensor
 from keras_pcgan.training.batches import Batches
 from keras_pcgan.training.experiment import Experiment
+from keras_pcgan.training.guides import Guiding
 from keras_pcgan.training.optimizers import OPTIMIZERS
 
 _STOP = -1
@@ -15,8 +16,10 @@ _STOP = -1
 class Stepper:
     def __init__(self, experiment: Experiment) -> None:
         self.gan, self.cluster = gan, cluster = experiment.gan, experiment.cluster
-        config, images = experiment.config, experiment.splits.train
-        self.batches = Batches(gan, images, config.batch_size, bool(config.maps_apart))
+        config, splits, model = experiment.config, experiment.splits, experiment.model
+        images = splits.with_auxiliary or splits.train
+        guiding = Guiding(model, images) if model.guides else None
+        self.batches = Batches(gan, images, config.batch_size, bool(config.maps_apart), guiding)
         self._recipe, self._rate = OPTIMIZERS[config.optimizer], np.nan
         self._state = [
             *gan.variables,

@@ -6,7 +6,7 @@ import numpy as np
 
 from keras_pcgan.gaps import filled, present_cells
 from keras_pcgan.metrics.copying import CopyCheck, check_copying
-from keras_pcgan.metrics.windows import common_shape, spread_windows
+from keras_pcgan.metrics.windows import common_shape
 from keras_pcgan.report.charts import GENERATED, REAL, WIDE, chart_picture, new_chart
 from keras_pcgan.report.colours import facies_index
 from keras_pcgan.report.page import Gallery, Key, Panel, Picture, Verdict, encode_png
@@ -26,7 +26,7 @@ def copies_panel(sample_set: SampleSet, training: np.ndarray) -> Panel:
     shape = common_shape(SEARCHED_SIDE, training)
     searched = training[: SEARCHED_SIDE**2 // (shape[0] * shape[1]), : shape[0], : shape[1]]
     window = common_shape(SAMPLED_SIDE, sample_set.samples)
-    samples = spread_windows(sample_set.samples, window, SAMPLED_WINDOWS)
+    samples = sample_set.windows(window, SAMPLED_WINDOWS)
     present = present_cells(searched)
     complete = filled(searched, present) if present.any() else np.zeros_like(searched)
     made, real = (x if codes is None else facies_index(x, codes) for x in (samples, complete))

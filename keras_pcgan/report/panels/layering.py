@@ -43,7 +43,7 @@ def layering_panel(
     return Panel(
         "Layering",
         "Each volume's curve starts at its own top. The model has no trend with depth, so only "
-        "boreholes can bend the realisations' curve."
+        "boreholes and guides can bend the realisations' curve."
         + " Bed thicknesses should match the training volume's."
         * bool(codes),
         legend=legend,

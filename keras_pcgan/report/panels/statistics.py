@@ -9,8 +9,8 @@ import numpy as np
 from keras_pcgan.gaps import present_cells
 from keras_pcgan.grid import listed
 from keras_pcgan.metrics.lags import choose_lags, connectivity, label_bodies, variogram
-from keras_pcgan.metrics.maps import format_code
-from keras_pcgan.metrics.windows import common_shape, fullest_windows, spread_windows
+from keras_pcgan.metrics.maps import format_code, probability_key
+from keras_pcgan.metrics.windows import common_shape, fullest_windows
 from keras_pcgan.report.charts import (
     BAND,
     GENERATED,
@@ -56,9 +56,14 @@ def statistics_panels(sample_set: SampleSet) -> list[Panel]:
     side = LARGEST_SIDES[len(sample_set.grid.shape)]
     shape = common_shape(side, samples, samples if training is None else training)
     count = min(MOST_WINDOWS, CELLS // math.prod(shape))
-    real = None if training is None else fullest_windows(training, shape, count)
-    shape = shape if real is None else real.shape[1:-1]
-    fields = Pair(spread_windows(samples, shape, count), real).apply(np.mean, -1)
+    while True:  # Gaps on either side may make its windows smaller.
+        real = None if training is None else fullest_windows(training, shape, count)
+        shape = shape if real is None else real.shape[1:-1]
+        generated = sample_set.windows(shape, count)
+        if generated.shape[1:-1] == shape:
+            break
+        shape = generated.shape[1:-1]
+    fields = Pair(generated, real).apply(np.mean, -1)
 
     codes, commonest = sample_set.codes or (), []
     left_out = [f"Only the {MOST_FACIES} commonest facies are drawn."] * (len(codes) > MOST_FACIES)
@@ -123,7 +128,7 @@ def _proportions_panel(
         return np.array(counts) / stack[0].size
 
     shares, whole = fields.apply(proportions), _whole_training(sample_set, proportions)
-    mean = shares.generated.mean(axis=0)
+    mean = np.array([np.nanmean(sample_set.maps[probability_key(code)]) for code in codes])
     series = [(Key("Realisations", GENERATED), mean, shares.generated)]
     if whole is not None and shares.real is not None:
         series.append((Key(sample_set.training_name.capitalize(), REAL), whole, shares.real))
@@ -224,6 +229,10 @@ def _provenance(sample_set: SampleSet, fields: Pair) -> str:
         return f"{text}."
     text += f", and {len(fields.real)} from the {sample_set.training_name}, whose own "
     text += f"{'proportions count' if sample_set.categorical else 'histogram counts'} every cell."
+    if sample_set.steered.is_warped:
+        text += (
+            f" The {sample_set.training_name} is neither turned nor stretched, so curves differ."
+        )
     if not sample_set.is_collection and sample_set.training.size < 9 * math.prod(sides):
         text += " Few different windows fit in the image, so its 90% range is too narrow."
     return text

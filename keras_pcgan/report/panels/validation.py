@@ -1,14 +1,17 @@
 """The panel that says whether the training image suits the user's wells."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from keras_pcgan.grid import listed
-from keras_pcgan.metrics.cross_validation import CrossValidation, fullest_part
+from keras_pcgan.metrics.cross_validation import CrossValidation, cross_validate, fullest_part
 from keras_pcgan.metrics.ensemble import ideal_reliability, interval_coverage, reliability
 from keras_pcgan.metrics.maps import format_code
 from keras_pcgan.metrics.suitability import FEWEST_WELLS, assess
 from keras_pcgan.report.charts import GENERATED, HALF, REAL, chart_picture, new_chart
-from keras_pcgan.report.page import Gallery, Key, Panel, Picture
+from keras_pcgan.report.page import Gallery, Key, Panel, Picture, ReportTable
 from keras_pcgan.report.sample_set import SampleSet
 from keras_pcgan.report.well_verdict import Wording
 
@@ -16,7 +19,7 @@ from keras_pcgan.report.well_verdict import Wording
 def validation_panel(sample_set: SampleSet) -> Panel:
     well, codes = sample_set.well_name, sample_set.codes
     title = f"Tests at the {well}s"
-    wording = Wording(well, sample_set.training_name, sample_set.grid.spacing)
+    wording = Wording(well, sample_set.training_name, sample_set.grid.spacing, sample_set.steered)
     part = fullest_part(sample_set.known)
     observed, holes = sample_set.observed[part], sample_set.boreholes
     holes = None if holes is None else holes[part]
@@ -32,8 +35,16 @@ def validation_panel(sample_set: SampleSet) -> Panel:
         return Panel(title, text, wording.too_few(count), small_print=small_print)
 
     most_draws = int(np.clip(len(sample_set.samples), 40, 160))
-    assessment = assess(observed, sample_set.draw, codes, sample_set.training, most_draws, holes)
+    draw, steered = partial(sample_set.draw, part=part), sample_set.steered
+    # A steered model is not meant to suit wells that are cut from its training data.
+    training = None if steered.options or steered.is_warped else sample_set.training
+    assessment = assess(observed, draw, codes, training, most_draws, holes)
     result = assessment.cross_validation
+    unsteered = {
+        name: cross_validate(observed, partial(draw, without=name), most_draws, bool(codes), holes)
+        for name in steered.options
+    }
+    gains, verdict = _gains(result, unsteered), wording.verdict(assessment)
     calibration = _coverage_chart(result) if codes is None else _reliability_chart(result, codes)
     scored = len(result.truth if holes is None else np.unique(result.block))
     score = "CRPS" if codes is None else "Brier score"
@@ -47,8 +58,8 @@ def validation_panel(sample_set: SampleSet) -> Panel:
         "drawn without them and read in the same cells. For cross-validation they were split "
         f"into {result.folds.count} groups, and each was predicted from the others with "
         f"{len(result.members)} more.",
-        verdict=wording.verdict(assessment),
-        tables=[wording.table(assessment)],
+        verdict=replace(verdict, figures=verdict.figures | {"gains": gains}),
+        tables=[wording.table(assessment), *[_gains_table(gains, score)] * bool(gains)],
         legend=[Key("Your data", GENERATED, "line"), Key("A calibrated model", REAL, "dashes")],
         galleries=[Gallery([calibration, _score_chart(result, score)], 2)],
         facts={
@@ -63,6 +74,35 @@ def validation_panel(sample_set: SampleSet) -> Panel:
             *small_print,
         ],
     )
+
+
+def _gains(
+    result: CrossValidation, unsteered: dict[str, CrossValidation]
+) -> dict[str, dict[str, float]]:
+    """The score without each option and with it, and two standard errors of their difference."""
+    score = result.model.score
+    return {
+        name: {
+            "without": float(other.model.score.mean()),
+            "with": float(score.mean()),
+            "margin": result.margin(other.model.score - score),
+        }
+        for name, other in unsteered.items()
+    }
+
+
+def _gains_table(gains: dict[str, dict[str, float]], score: str) -> ReportTable:
+    rows = [
+        (
+            f"--{name}",
+            f"{x['without']:.3g}",
+            f"{x['with']:.3g}",
+            f"{x['without'] - x['with']:.2g} ± {x['margin']:.2g}",
+        )
+        for name, x in gains.items()
+    ]
+    header = ("Option", f"{score} without it", "With it", "Gain, ± two standard errors")
+    return ReportTable("What cross-validation gains", header, rows)
 
 
 def _spacing(result: CrossValidation, well: str) -> str:

@@ -1,0 +1,5 @@
+"""Guides are maps that say what is likely, where known cells say what is certain."""
+
+from keras_pcgan.guides.rows import GUIDES, Auxiliary, Guide, Probability, Target, Trend
+
+__all__ = ["GUIDES", "Auxiliary", "Guide", "Probability", "Target", "Trend"]
