@@ -25,10 +25,20 @@ ORDER = [
         "measurements",
         "codecs",
     ),
-    *("objectives", "gan", "model", "report", "mri.report", "sampling", "mri.site", "sampling.job"),
+    *(
+        "objectives",
+        "step",
+        "gan",
+        "model",
+        "report",
+        "mri.report",
+        "sampling",
+        "mri.site",
+        "sampling.job",
+    ),
     *("serving", "evaluation", "training", "api", "cli", "__main__"),
 ]
-MATHS = {"networks", "measurements", "objectives", "gan", "latent", "guides"}
+MATHS = {"networks", "measurements", "objectives", "step", "gan", "latent", "guides"}
 WITHOUT_KERAS = {"formats", "data", "metrics", "report", "config", "mri", "storage", "api"}
 
 

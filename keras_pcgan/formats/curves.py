@@ -6,7 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from keras_pcgan.errors import InputError
-from keras_pcgan.formats.columns import VERTICALS, find_named, find_role, list_names, role_of
+from keras_pcgan.formats.columns import (
+    COLOURS,
+    VERTICALS,
+    find_named,
+    find_role,
+    list_names,
+    role_of,
+)
 from keras_pcgan.formats.missing import blank_marks
 from keras_pcgan.formats.tables import Layout, PointTable, read_table
 from keras_pcgan.grid import Grid
@@ -55,7 +62,11 @@ def read_curve(
 def _value_column(table: PointTable, column: str | None) -> int:
     if column:
         return find_named(table.path, table.names, column, "the column")
-    free = [i for i, name in enumerate(table.names) if name and role_of(name) in (None, "facies")]
+    free = [
+        i
+        for i, name in enumerate(table.names)
+        if name and role_of(name) in (None, "facies", *COLOURS)
+    ]
     if len(free) != 1:
         raise InputError(
             f"{table.path} has the columns {list_names(table.names)}. Choose that of the values "

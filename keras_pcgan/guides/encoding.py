@@ -19,7 +19,7 @@ def inlet_channels(guides: Sequence[Guide]) -> int:
     return sum(guide.channels + 1 for guide in guides)
 
 
-def maps_of(guides: Sequence[Guide], maps: Tensor) -> list[Tensor]:
+def _maps_of(guides: Sequence[Guide], maps: Tensor) -> list[Tensor]:
     """Splits `maps`, which has the channels of all the guides in turn."""
     ends = np.cumsum([0, *(guide.width for guide in guides)]).tolist()
     return [maps[..., start:stop] for start, stop in pairwise(ends)]
@@ -28,7 +28,7 @@ def maps_of(guides: Sequence[Guide], maps: Tensor) -> list[Tensor]:
 def encoded(guides: Sequence[Guide], maps: Tensor, inlet: Inlet, strides: Sequence[int]) -> Tensor:
     """Encodes `maps` [B, ..., all widths] for a grid that is padded to a multiple of `strides`."""
     parts = []
-    for guide, values in zip(guides, maps_of(guides, maps), strict=True):
+    for guide, values in zip(guides, _maps_of(guides, maps), strict=True):
         sums = padded_to_multiple(weighted(guide, values), strides)
         sums = pooled(sums, inlet.block)
         # The mean is over the cells that have a value, so that a lone point keeps its strength.

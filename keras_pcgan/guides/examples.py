@@ -6,18 +6,17 @@ has a smooth map that owes nothing to its patch, and teaches proportions that th
 """
 
 import math
-import os
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
-from skimage.measure import block_reduce
 
 from keras_pcgan.guides.rows import Target
 
 # One example in this many is free. Of the others, this share is surveyed.
-FREE_PERIOD, _SURVEYED_SHARE = 4, float(os.environ.get("SURV", 0.5))
+FREE_PERIOD, _SURVEYED_SHARE = 4, 0.5
 # Surveys have this many qualities, and each is calibrated on these numbers of patches and of bins.
 _QUALITIES, CALIBRATION_PATCHES, _BINS = 48, 96, 16
 # These are ranges of lengths, in blocks, and of the ratio of a survey's noise to its signal.
@@ -56,7 +55,6 @@ class MapMaker:
         self, target: Target, block: tuple[int, ...], some_patches: Callable[[], np.ndarray]
     ) -> None:
         self._target, self._block, self._some_patches = target, block, some_patches
-        self._truths: list[np.ndarray] = []
         self._calibrations: dict[int, _Calibration] = {}
 
     def map_for(self, patch: np.ndarray, is_free: bool, rng: np.random.Generator) -> np.ndarray:
@@ -75,14 +73,16 @@ class MapMaker:
             values[rng.random(sides) > _between(_POINT_DENSITIES, rng)] = np.nan
         return values
 
+    @cached_property
+    def _truths(self) -> np.ndarray:
+        return np.array([self._truth(patch) for patch in self._some_patches()])
+
     def _truth(self, patch: np.ndarray) -> np.ndarray:
         """The mean of the exact map in each block, or NaN if a block is all gaps."""
-        present = ~np.isnan(patch)
-        sums, counts = (
-            block_reduce(each, (*self._block, 1))
-            for each in (np.where(present, self._target.exact(patch), 0), present)
-        )
-        return sums / np.where(counts, counts, np.nan)
+        sums = np.concat([np.nan_to_num(self._target.exact(patch)), patch == patch], -1, dtype="f4")
+        for axis, side in enumerate(self._block):
+            sums = np.add.reduceat(sums, np.arange(0, sums.shape[axis], side), axis)
+        return sums[..., :-1] / np.where(sums[..., -1:], sums[..., -1:], np.nan)
 
     def _free(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         shifts = np.zeros(shape) + _BEYOND_REACH * rng.uniform(-1, 1, shape[-1])
@@ -108,13 +108,11 @@ class MapMaker:
     def _calibration(self, number: int) -> _Calibration:
         """Finds the mean of the truth at each level of the signal, so that a map is unbiased."""
         if number not in self._calibrations:
-            self._truths = self._truths or list(map(self._truth, self._some_patches()))
             quality, rng = self._quality(number), np.random.default_rng(number)
-            blurred = [_blurred(truth, quality.blur) for truth in self._truths]
-            present = ~np.isnan(np.array(self._truths)[..., 0])
-            deviations = np.array(blurred)[present].std(axis=0)
-            signals = np.array([_noisy(each, deviations, quality, rng) for each in blurred])
-            pairs = zip(signals[present].T, np.array(self._truths)[present].T, strict=True)
+            blurred, present = _blurred(self._truths, quality.blur), ~np.isnan(self._truths[..., 0])
+            deviations = blurred[present].std(axis=0)
+            signals = _noisy(blurred, deviations, quality, rng)
+            pairs = zip(signals[present].T, self._truths[present].T, strict=True)
             levels, means = zip(*(_binned(*pair) for pair in pairs), strict=True)
             self._calibrations[number] = _Calibration(deviations, list(levels), list(means))
         return self._calibrations[number]
@@ -129,7 +127,7 @@ def _binned(signal: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _blurred(truth: np.ndarray, blur: np.ndarray) -> np.ndarray:
     present = ~np.isnan(truth[..., :1])
     sums, weights = (
-        ndimage.gaussian_filter(each, (*blur, 0), mode="constant")
+        ndimage.gaussian_filter(each, blur, mode="constant", axes=range(-1 - len(blur), -1))
         for each in (np.nan_to_num(truth), present.astype(float))
     )
     return sums / np.where(present, weights, np.nan)
@@ -138,15 +136,24 @@ def _blurred(truth: np.ndarray, blur: np.ndarray) -> np.ndarray:
 def _noisy(
     blurred: np.ndarray, deviations: np.ndarray, quality: _Quality, rng: np.random.Generator
 ) -> np.ndarray:
-    return blurred + quality.noise * deviations * _smooth_noise(blurred.shape, quality.grain, rng)
+    noise = deviations * _smooth_noise(blurred.shape, quality.grain, rng)
+    if (count := len(deviations)) > 1:
+        # The signals of facies must add up to 1. Otherwise each would say something of the others,
+        # and the probabilities from one at a time would be too unsure.
+        shares = deviations**2 / max(np.sum(deviations**2), 1e-12)
+        noise = (noise - shares * noise.sum(axis=-1, keepdims=True)) * math.sqrt(
+            count / (count - 1)
+        )
+    return blurred + quality.noise * noise
 
 
 def _smooth_noise(
     shape: tuple[int, ...], lengths: float | np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Gaussian noise [..., C] of variance 1, which is smoothed over these `lengths`."""
+    """Noise [..., C] of variance 1. It is smooth over one length, or one for each axis of a grid."""
     noise = rng.standard_normal(shape)
-    for axis, length in enumerate(np.broadcast_to(lengths, len(shape) - 1)):
+    lengths = np.full(len(shape) - 1, lengths) if np.isscalar(lengths) else np.array(lengths)
+    for axis, length in enumerate(lengths, -1 - len(lengths)):
         places = np.arange(shape[axis])
         kernel = np.exp(-0.5 * ((places[:, None] - places) / length) ** 2)
         kernel /= np.linalg.norm(kernel, axis=0)

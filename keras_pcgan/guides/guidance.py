@@ -1,6 +1,5 @@
 """What a training step needs to teach guides."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,15 +9,14 @@ from keras import ops
 from keras_pcgan.backend import Tensor
 from keras_pcgan.base.codec import Codec
 from keras_pcgan.base.maps import soft_sign
-from keras_pcgan.guides.encoding import encoded, maps_of, pooled, weighted
+from keras_pcgan.guides.encoding import encoded, pooled, weighted
 from keras_pcgan.guides.rows import Guide, Target
 from keras_pcgan.networks.guide_inlet import Inlet
 from keras_pcgan.tensors import PLANE_AXES, image_axes
 
 # Errors count in squares of these sides, with these weights, and then in a whole layer. A wider
 # mean has less noise, so it can take the weight that brings the overall proportion close.
-_W = [float(x) for x in os.environ.get("GW", "1,3,10,1").split(",")]
-_SCALES, _WHOLE_LAYER = {4: _W[0], 24: _W[1]}, _W[2]
+_SCALES, _WHOLE_LAYER = {4: 1.0, 24: 3.0}, 6.0
 
 
 @dataclass(frozen=True)
@@ -49,19 +47,36 @@ class Guidance:
         """Sets the free examples of a batch to 0."""
         return ops.where(ops.reshape(self.is_free, (-1, *[1] * (batch.ndim - 1))), 0.0, batch)
 
-    def loss(self, samples: Tensor, present: Tensor) -> Tensor:
+    def losses(self, samples: Tensor, present: Tensor) -> dict[str, Tensor]:
+        """The losses [B] of `samples` [P, B, ..., C], in the cells that are `present`."""
+        losses = {"guide": self.error(samples, present)}
+        if self.codec.domain.codes:
+            losses["guided_agreement"] = self._agreement(samples)
+        # A wrong facies always changes two channels, however many there are.
+        return {name: max(1, samples.shape[-1] / 2) * loss for name, loss in losses.items()}
+
+    def error(self, samples: Tensor, present: Tensor) -> Tensor:
         """The squared error of the ensemble's mean in each free example, and 0 in the others.
 
         The product of two samples' errors estimates it without bias, so it costs no spread.
         """
-        wanted = weighted(self.target, maps_of([self.target], self.maps)[0])
+        wanted, is_given = self._wanted
         drawn = self.target.standardised_samples(samples[:2], self.codec)
-        errors = (drawn - wanted[..., :-1]) * (wanted[..., -1:] * present[..., :1])
+        errors = (drawn - wanted) * (is_given * present[..., :1])
         means = [(weight, pooled(errors, (side, side))) for side, weight in _SCALES.items()]
         means.append((_WHOLE_LAYER, ops.mean(errors, axis=PLANE_AXES, keepdims=True)))
         axes = image_axes(wanted)
         total = sum(weight * ops.mean(each[0] * each[1], axis=axes) for weight, each in means)
-        # A wrong facies always changes two channels, however many there are.
-        soft = soft_sign(samples)
-        reward = _W[3] / 5 * ops.mean(ops.abs(soft[0] - soft[1]) * wanted[..., -1:], axis=axes) if self.codec.domain.codes else 0.0
-        return max(1, drawn.shape[-1] / 2) * ops.where(self.is_free, total, -reward)
+        return ops.where(self.is_free, total, 0.0)
+
+    def _agreement(self, samples: Tensor) -> Tensor:
+        """Rewards facies that differ between surveyed samples, as among dense wells."""
+        first, second = ops.unstack(soft_sign(samples[:2]))
+        differences = ops.abs(first - second) * self._wanted[1]
+        return -self.unless_free(ops.mean(differences, axis=image_axes(first)))
+
+    @property
+    def _wanted(self) -> tuple[Tensor, Tensor]:
+        """The standardised map of the target, and where it is given."""
+        both = weighted(self.target, self.maps[..., : self.target.width])
+        return both[..., :-1], both[..., -1:]

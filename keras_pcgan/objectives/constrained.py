@@ -46,5 +46,5 @@ def calibrated(options: Options) -> Objective:
         conditional=True,
         samples=2,
         simultaneous=True,
-        guide_weight=weights["guide"],
+        guide_weights={name: weights[name] for name in ("guide", "guided_agreement")},
     )

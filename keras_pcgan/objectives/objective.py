@@ -34,7 +34,7 @@ class Objective:
         reward: a term that is subtracted, times β. β starts at the term's weight and is tuned.
         posterior: measured values are put back into every sample, in training too.
         score: the proper score that validation reports, if not the usual CRPS.
-        guide_weight: the weight of the error from a guide's map, where that is all there is to fit.
+        guide_weights: the weights of the losses that teach guides, by name.
     """
 
     game: Game = NON_SATURATING
@@ -49,7 +49,7 @@ class Objective:
     reward: Regulariser | None = None
     posterior: bool = False
     score: Regulariser | None = None
-    guide_weight: float = 0.0
+    guide_weights: dict[str, float] = field(default_factory=dict)
 
     def samples_drawn(self, pack: int) -> int:
         """How many samples each y needs. Unless the discriminator sees y, a pack shares one y."""

@@ -24,7 +24,7 @@ Format 4 has these changes from format 3:
 Format 5 has these changes from format 4:
 
 - A model lists its guides.
-- A run has the settings in `_BEFORE_FORMAT_5`, and the calibrated objective has the loss `guide`.
+- A run has the settings in `_BEFORE_FORMAT_5`, and the calibrated objective has two more losses.
 """
 
 from dataclasses import asdict
@@ -44,7 +44,7 @@ _BEFORE_FORMAT_5 = {"guides": False, "auxiliary_digest": None, "held_out_side": 
 _CALIBRATED_IN_FORMAT_1 = {"proper_score": 12.0, "dense_agreement": 1.5, "gradient_penalty": 0.001}
 _LOSSES_OF_FORMAT_3 = {"variogram": 0.0, "known_contrast": 0.0}
 _LOSSES_OF_FORMAT_4 = {"chroma": 0.0}
-_LOSSES_OF_FORMAT_5 = {"guide": 0.0}
+_LOSSES_OF_FORMAT_5 = {"guide": 0.0, "guided_agreement": 0.0}
 
 
 def upgraded_description(description: Fields) -> Fields:

@@ -24,7 +24,6 @@ from keras_pcgan.sampling.model import Model
 _WITHOUT_AUXILIARY = 0.15
 # This sets the random numbers of maps apart from those of the patches.
 _STREAM = 2
-import os; _CANDIDATES = int(os.environ.get('MATCH', 0))
 
 
 def guides_to_learn(config: Config, source: Source, codec: Codec) -> tuple[Guide, ...]:
@@ -36,7 +35,8 @@ def guides_to_learn(config: Config, source: Source, codec: Codec) -> tuple[Guide
     if not target:
         raise InputError(
             "--auxiliary needs facies or a continuous field, and the calibrated objective with "
-            "its guides, as --preset compact has. For a picture, add --kind continuous."
+            "its guides. Use --preset compact without --noguides, and for a picture, add --kind "
+            "continuous."
         )
     return target, Auxiliary.of(source.auxiliary[present_cells(source.auxiliary)])
 
@@ -64,7 +64,7 @@ class Guiding:
         target, *self._others = model.guides
         inlet = Inlet.of(model.generator)
         assert inlet and isinstance(target, Target)
-        self._target, self._codec, self._images = target, model.codec, images
+        self._target, self._codec = target, model.codec
         some = np.arange(min(len(images), CALIBRATION_PATCHES))
         self._maker = MapMaker(target, inlet.block, lambda: self._decoded(images.take(some)))
 
@@ -76,25 +76,15 @@ class Guiding:
         for index, patch in enumerate(self._decoded(images)):
             rng = np.random.default_rng([seed, _STREAM, step, places[index]])
             target = self._maker.map_for(patch, is_free[index], rng)
-            if is_free[index] and _CANDIDATES:
-                images[index] = self._most_like(target, rng)
             hidden = np.nan if rng.random() < _WITHOUT_AUXILIARY else 0
             maps.append(np.concat([target, images[index, ..., channels:] + hidden], -1))
         return images[..., :channels], np.array(maps, np.float32), is_free
-
-    def _most_like(self, target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A real image with about the map's mean. Beside another, a critic would judge only that."""
-        images = self._images.take(rng.integers(len(self._images), size=_CANDIDATES))
-        cells = self._decoded(images)
-        errors = np.where(np.isnan(cells), np.nan, self._target.exact(cells) - target)
-        errors = errors.reshape(len(images), -1, self._target.width)
-        counts = np.count_nonzero(errors == errors, axis=1)
-        means = np.where(counts, np.nansum(errors, axis=1) / np.maximum(counts, 1), np.inf)
-        return images[np.square(means).sum(axis=1).argmin()]
 
     def guidance(self, maps: Tensor, is_free: Tensor) -> Guidance:
         return Guidance(self._target, self._others, self._codec, maps, is_free)
 
     def _decoded(self, images: np.ndarray) -> np.ndarray:
-        decoded = self._codec.decode(ops.convert_to_tensor(np.nan_to_num(images[..., : self._codec.channels])))
+        decoded = self._codec.decode(
+            ops.convert_to_tensor(np.nan_to_num(images[..., : self._codec.channels]))
+        )
         return np.where(np.isnan(images[..., :1]), np.nan, ops.convert_to_numpy(decoded))

@@ -28,7 +28,7 @@ def check(export, calls, with_protos):
         served = [serve(name, inputs) for name, inputs, _ in calls]
         if with_protos:
             replayed = [name for name, inputs in warm_up(export) if serve(name, inputs).size]
-            assert replayed == ["serving_default", "sample"], replayed
+            assert sorted(replayed) == sorted(loaded.signatures), replayed
     for (name, inputs, expected), from_session in zip(calls, served, strict=True):
         tensors = {key: tf.constant(value) for key, value in inputs.items()}
         tolerance = 1e-5 * max(1, np.abs(expected).max())
@@ -45,7 +45,7 @@ def check_graph(meta):
     for node in (*meta.graph_def.node, *(node for body in functions for node in body.node_def)):
         assert not any(word in node.op for word in FORBIDDEN), node.op
         assert "_XlaMustCompile" not in node.attr or not node.attr["_XlaMustCompile"].b
-    for name in ("serving_default", "sample"):
+    for name in {"serving_default", "sample", "sample_guided"} & set(meta.signature_def):
         signature = meta.signature_def[name]
         for tensor in (*signature.inputs.values(), *signature.outputs.values()):
             assert tensor.tensor_shape.dim[0].size == -1, tensor
@@ -72,7 +72,7 @@ if __name__ == "__main__":
     assert exports
     for export in exports:
         calls = list(recorded_calls(export.parent))
-        assert len(calls) == 4
+        assert len(calls) == (6 if export.parent.name == "guided" else 4)
         check(export, calls, "--protos" in sys.argv)
     assert "keras_pcgan" not in sys.modules
     print(f"{len(exports)} passed, 0 failed")

@@ -12,6 +12,7 @@ import tiny
 
 from keras_pcgan import Model, export
 from keras_pcgan.codecs import Scale
+from keras_pcgan.guides import Probability
 from keras_pcgan.networks import GENERATORS
 
 PAPER_GENERATORS = [name for name in GENERATORS if name not in ("compact", "multiscale", "rcgan")]
@@ -24,6 +25,10 @@ def build(name):
     if name in POSTERIOR_SAMPLERS:
         return POSTERIOR_SAMPLERS[name]()
     keras.utils.set_random_seed(0)
+    if name == "guided":
+        codec = tiny.CODECS["two facies"]
+        generator = GENERATORS["multiscale"](1, 0.25, smooth=True, guide_channels=2)
+        return Model(generator, codec, guides=[Probability(codec.codes, (0.7, 0.3))])
     channels = 1 if "dcgan" in name else 3
     return Model(GENERATORS[name](channels, 1 / 8), Scale.for_pictures(channels))
 
@@ -49,14 +54,15 @@ def write(folder, name):
         np.savez(
             folder / name / f"serving_default-{batch}", y=y, z=z, image=model.generator([y, z])
         )
-        np.savez(
-            folder / name / f"sample-{batch}",
-            observed=np.stack([observed] * batch),
-            seed=5 * 2**32 + np.arange(batch, dtype=np.int64),
-            image=model.sample(observed, batch, seed=5),
-        )
+        request = {"observed": np.stack([observed] * batch), "seed": 5 * 2**32 + np.arange(batch)}
+        image = model.sample(observed, batch, seed=5)
+        np.savez(folder / name / f"sample-{batch}", **request, image=image)
+        if model.guides:
+            request["probability"] = np.full((batch, *ragged, 2), (np.nan, 0.5), "f4")
+            image = model.sample(observed, batch, seed=5, probability={255: 0.5})
+            np.savez(folder / name / f"sample_guided-{batch}", **request, image=image)
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or [*PAPER_GENERATORS, *tiny.CODECS, *POSTERIOR_SAMPLERS]:
+    for name in sys.argv[2:] or [*PAPER_GENERATORS, *tiny.CODECS, *POSTERIOR_SAMPLERS, "guided"]:
         write(Path(sys.argv[1]), name)
