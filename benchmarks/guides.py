@@ -55,7 +55,7 @@ def target_lines(trial: Trial, image: np.ndarray) -> Iterator[str]:
             wave = np.cos(np.linspace(0, 3 * np.pi, SHAPES[3][0]))
             curve = (low + high) / 2 + (high - low) / 2 * wave
             errors = np.abs(trial.guided(key, curve).mean(axis=(0, 2, 3)) - curve)
-            yield f"  a vertical curve is off by {errors.mean():.3f}, and at most {errors.max():.3f}"
+            yield f"  a curve by layer is off by {errors.mean():.3f}, at most {errors.max():.3f}"
 
 
 def directions(inside: np.ndarray, window: float) -> np.ndarray:

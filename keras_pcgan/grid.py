@@ -205,6 +205,21 @@ class Grid:
         return np.where(is_first, cells, np.array(self.shape) - 1 - cells)
 
 
+class SizedCells(np.ndarray):
+    """An array that remembers its `cell_size`, so that a model of other cells resamples to it."""
+
+    cell_size: tuple[float, ...]
+
+    @classmethod
+    def of(cls, values: np.ndarray, cell_size: tuple[float, ...]) -> SizedCells:
+        sized = values.view(cls)
+        sized.cell_size = cell_size
+        return sized
+
+    def __array_finalize__(self, source: object) -> None:
+        self.cell_size = getattr(source, "cell_size", ())
+
+
 def cell_name(index: Iterable[int | np.integer]) -> str:
     """Returns an array's index in words, such as "layer 2, row 0, column 7"."""
     index = tuple(index)

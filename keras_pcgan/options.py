@@ -129,6 +129,8 @@ def _converted(function: Callable[..., Any], given: dict[str, Any], folder: Path
     placed: Any = given.get("observed" if "observed" in parameters else "data")
     if hasattr(placed, "grid") and "grid" in parameters and given.get("grid") is None:
         given["grid"] = placed.grid
+    if getattr(placed, "cell_size", None) and given.get("cell_size") is None:
+        given["cell_size"] = placed.cell_size  # This is a result of `read_wells`.
     for name, form, description, convert, kind in options_of(function):
         if (value := given.get(name)) is None:
             if parameters[name].default is inspect.Parameter.empty:

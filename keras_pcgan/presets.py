@@ -47,7 +47,7 @@ METHODS: dict[str, Settings] = {
             "variogram": 2.0,
             "known_contrast": 0.0,
             "chroma": 0.0,
-            "guide": 10.0,
+            "guide": 8.0,
             "guided_agreement": 1.0,
             "gradient_penalty": 0.001,
         },

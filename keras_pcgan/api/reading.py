@@ -65,11 +65,14 @@ def read_wells(points: TableFile, grid: Counts, model: AnyModel, **options: Any)
         model: The model whose facies codes or units the wells must have.
     """
     opened = load(model)
+    from keras_pcgan.grid import SizedCells
     from keras_pcgan.sampling.site import Site
 
     site = Site.read(opened, SiteOptions(points, grid=grid, **options))
     say(*site.notes)
-    return site.observed
+    if opened.provenance.cell_size in (None, site.grid.spacing):
+        return site.observed
+    return SizedCells.of(site.observed, site.grid.spacing)
 
 
 def check_model(model: Any) -> str:

@@ -97,9 +97,10 @@ def _holds_scans(path: Path) -> bool:
 
 
 def _image(raster: Raster, request: Request) -> TrainingImage:
+    sized = raster
     if request.cell_size:
-        raster = replace(raster, place=replace(raster.grid, spacing=request.cell_size))
-    field = interpret(raster, request.kind)
+        sized = replace(raster, place=replace(raster.grid, spacing=request.cell_size))
+    field = interpret(sized, request.kind)
     image = TrainingImage(**vars(downscaled(field, request.downscale or 1)))
     return _with_auxiliary(image, raster, request) if request.auxiliary else image
 

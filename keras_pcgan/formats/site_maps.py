@@ -111,9 +111,11 @@ class MapReader:
         if own.crs and site.crs and own.crs != site.crs:
             raise InputError(f"It is in {own.crs}, and the grid in {site.crs}. Reproject it.")
         is_placed = own.stated_origin or (own.stated_spacing and not site.stated_origin)
-        if own.shape == site.shape and not (
-            is_placed and (site.stated_origin or site.stated_spacing)
-        ):
+        is_site_placed = site.stated_origin or site.stated_spacing
+        may_differ = (
+            is_placed and is_site_placed and (own.stated_spacing or own.origin != site.origin)
+        )
+        if own.shape == site.shape and not may_differ:
             return self._shaped(values), raster.notes
         if not is_placed or rank > len(site.shape) or (own.is_section and not site.is_section):
             raise InputError(

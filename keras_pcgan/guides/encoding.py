@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import keras
 import numpy as np
 from keras import ops
 
@@ -19,6 +20,11 @@ def inlet_channels(guides: Sequence[Guide]) -> int:
     return sum(guide.channels + 1 for guide in guides)
 
 
+def are_taken(guides: Sequence[Guide], generator: keras.Model) -> bool:
+    inlet = Inlet.of(generator) if guides else None
+    return inlet_channels(guides) <= (inlet.channels if inlet else 0)
+
+
 def _maps_of(guides: Sequence[Guide], maps: Tensor) -> list[Tensor]:
     """Splits `maps`, which has the channels of all the guides in turn."""
     ends = np.cumsum([0, *(guide.width for guide in guides)]).tolist()
@@ -33,7 +39,8 @@ def encoded(guides: Sequence[Guide], maps: Tensor, inlet: Inlet, strides: Sequen
         sums = pooled(sums, inlet.block)
         # The mean is over the cells that have a value, so that a lone point keeps its strength.
         cover = sums[..., -1:]
-        parts += [_GAIN * sums[..., :-1] / ops.maximum(cover, 1e-6), ops.sqrt(cover)]
+        means = guide.corrected(sums[..., :-1] / ops.maximum(cover, 1e-6))
+        parts += [ops.where(cover > 0, _GAIN * means, 0.0), ops.sqrt(cover)]
     # A generator that was fine-tuned without its auxiliary variable has channels to spare.
     return padded(ops.concatenate(parts, -1), {-1: (0, inlet.channels - inlet_channels(guides))})
 

@@ -150,7 +150,7 @@ def _noisy(
 def _smooth_noise(
     shape: tuple[int, ...], lengths: float | np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Noise [..., C] of variance 1. It is smooth over one length, or one for each axis of a grid."""
+    """Noise [..., C] of variance 1. It is smooth over one length, or one for each grid axis."""
     noise = rng.standard_normal(shape)
     lengths = np.full(len(shape) - 1, lengths) if np.isscalar(lengths) else np.array(lengths)
     for axis, length in enumerate(lengths, -1 - len(lengths)):

@@ -4,7 +4,8 @@ A guide's map is [..., width] in the user's units, and NaN where it says nothing
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
@@ -51,13 +52,42 @@ class Guide(ABC):
     def standardised(self, values: Tensor) -> Tensor:
         """Converts a map to values of about ±1 around 0. It may give anything in the map's gaps."""
 
+    def corrected(self, standardised: Tensor) -> Tensor:
+        """What the network is given, so that it follows these values."""
+        return standardised
+
     def faults(self, values: Tensor) -> list[tuple[Tensor, str]]:
         """For each rule on an export's map, where it is broken, and its text."""
         return [(ops.isinf(values), "Expected finite numbers, or NaN where there is none.")]
 
 
+@dataclass(frozen=True)
 class Target(Guide):
-    """A guide that gives the mean of many realisations. Training makes its maps from patches."""
+    """A guide that gives the mean of many realisations. Training makes its maps from patches.
+
+    For each standardised channel, `correction` has rising values, each with what is added to it so
+    that realisations meet it. Between them it is interpolated.
+    """
+
+    correction: tuple[tuple[tuple[Number, Number], ...], ...] = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        is_rising = all(a[0] < b[0] for knots in self.correction for a, b in pairwise(knots))
+        if not (is_rising and len(self.correction) in (0, self.channels)):
+            raise ValueError("A correction must have rising values for each channel.")
+
+    def corrected(self, standardised: Tensor) -> Tensor:
+        additions = []
+        for channel, knots in enumerate(self.correction):
+            places, added = np.array(knots, np.float32).T
+            steps = (standardised[..., channel, None] - places[:-1]) / np.diff(places)
+            additions.append(ops.sum(ops.clip(steps, 0.0, 1.0) * np.diff(added), axis=-1))
+        return standardised + ops.stack(additions, -1) if additions else standardised
+
+    @property
+    @abstractmethod
+    def bounds(self) -> np.ndarray:
+        """The lowest and the highest value of each standardised channel, as [channels, 2]."""
 
     @abstractmethod
     def exact(self, cells: np.ndarray) -> np.ndarray:
@@ -88,6 +118,7 @@ class Probability(Target):
     name: ClassVar[str] = "probability"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if len(self.codes) != len(self.shares):
             raise ValueError("Each code must have a share.")
 
@@ -109,6 +140,10 @@ class Probability(Target):
         shares = np.array(self.shares)[:, None]
         odds = shares / (1 - shares) * np.exp([-_LOG_ODDS_REACH, _LOG_ODDS_REACH])
         return dict(zip(self.codes, map(tuple, (odds / (1 + odds)).tolist()), strict=True))
+
+    @property
+    def bounds(self) -> np.ndarray:
+        return self._scaled(np.array([[0.0], [1.0]])).T
 
     def completed(self, values: Tensor) -> Tensor:
         """Gives every facies a probability, so that those of a cell add up to 1."""
@@ -185,6 +220,10 @@ class Trend(_Variable, Target):
     @property
     def reach(self) -> dict[float | str, tuple[float, float]]:
         return {"mean": (self._levels[1], self._levels[3])}
+
+    @property
+    def bounds(self) -> np.ndarray:
+        return (np.array([self.extremes]) - self.mean) / self.deviation
 
     def exact(self, cells: np.ndarray) -> np.ndarray:
         return cells

@@ -177,7 +177,9 @@ def _palette(sample_set: SampleSet, key: str) -> Palette:
     if sample_set.categorical:
         return scaled("cividis", 0, 1)
     if key == "std":
-        return scaled("magma", 0, float(np.nanmax(thinned(sample_set.maps[key]).mean(axis=-1))))
+        return scaled(
+            "magma", 0, float(np.nanmax(thinned(sample_set.maps[key]).mean(axis=-1), initial=0))
+        )
     return sample_set.palette
 
 

@@ -22,6 +22,7 @@ from keras_pcgan.errors import InputError, reading_fields
 from keras_pcgan.formats.site_maps import MapReader
 from keras_pcgan.grid import Grid, cell_name, listed
 from keras_pcgan.guides import GUIDES, Guide
+from keras_pcgan.guides.encoding import are_taken
 from keras_pcgan.latent import Latent, Stride
 from keras_pcgan.limits import MAX_CELLS, MAX_VOLUME_CELLS, check_draws
 from keras_pcgan.measurements import MEASUREMENTS, Measurement
@@ -82,6 +83,8 @@ class Model:
         check_repeatable(generator, self.latent)
         self.provenance = provenance or Provenance()
         self.guides = tuple(guides)
+        if not are_taken(guides, generator):
+            raise InputError("The generator has no inlet for these guides.")
         self.sampler = Sampler(generator, self.codec, self.measurement, self.latent, self.guides)
 
     @property
@@ -112,8 +115,17 @@ class Model:
         as the `sample` command has them. `grid` gives the cells' size, and places maps in files.
         """
         self.check_draws(count, seed, average)
-        observed = self.checked_observed(observed)
-        steering = self._steering(observed, grid, options) if grid or options else None
+        spacing, observed = getattr(observed, "cell_size", ()), self.checked_observed(observed)
+        if not (grid or spacing or options):
+            return self.steered(observed, count, seed, average, None)
+        grid, trained = grid or Grid.of(observed), self.provenance
+        check_shape(observed.shape, (*grid.array_shape, None), "For this grid, observed")
+        axes = grid.axes if grid.is_section or grid.is_volume else trained.axes
+        grid = replace(
+            grid, spacing=grid.stated_spacing or spacing or trained.cell_size or (), axes=axes
+        )
+        given = SteeringOptions(**converted(SteeringOptions, options))
+        steering = read_steering(self, observed, given, MapReader(grid), {})
         return self.steered(observed, count, seed, average, steering)
 
     def steered(
@@ -159,7 +171,7 @@ class Model:
         """
         if np.iscomplexobj(observed):
             raise InputError(f"{name} is complex. Prepare k-space with kspace.as_observed.")
-        observed = np.ma.filled(np.ma.asarray(observed, np.float32), np.nan)
+        observed = np.asarray(np.ma.filled(np.ma.asarray(observed, np.float32), np.nan))
         # Taking an image [H, W, 1] for a volume of one column would give nonsense.
         if observed.ndim == self.sampler.rank and (observed.ndim == 2 or observed.shape[-1] > 1):
             observed = observed[..., None]
@@ -190,9 +202,9 @@ class Model:
                 f"{math.prod(sides):,}."
             )
 
-    def with_codec(self, codec: Codec) -> Model:
-        """Returns a model that shares this one's generator, and converts values by `codec`."""
-        if codec == self.codec:
+    def corrected(self, codec: Codec, guides: tuple[Guide, ...]) -> Model:
+        """Returns a model that shares this one's generator, with another codec and guides."""
+        if (codec, guides) == (self.codec, self.guides):
             return self
         return Model(
             self.generator,
@@ -200,7 +212,7 @@ class Model:
             z_stride=self.latent.stride,
             measurement=self.measurement,
             provenance=self.provenance,
-            guides=self.guides,
+            guides=guides,
         )
 
     def describe(self) -> dict[str, Any]:
@@ -219,19 +231,6 @@ class Model:
         """Writes a `.keras` file that `load`, the commands and plain Keras all open."""
         archive.write(Path(path), self.generator, self.describe())
 
-    def _steering(
-        self, observed: np.ndarray, grid: Grid | None, options: dict[str, Any]
-    ) -> Steering:
-        grid = grid or Grid.of(observed)
-        check_shape(observed.shape, (*grid.array_shape, None), "For this grid, observed")
-        grid = replace(
-            grid,
-            spacing=grid.stated_spacing or self.provenance.cell_size or (),
-            axes=grid.axes if grid.is_section or grid.is_volume else self.provenance.axes,
-        )
-        given = SteeringOptions(**converted(SteeringOptions, options))
-        return read_steering(self, observed, given, MapReader(grid), {})
-
     @cached_property
     def _batcher(self) -> Batcher:
         return Batcher(self.sampler)
@@ -239,6 +238,10 @@ class Model:
 
 def stored_codec(description: dict[str, Any]) -> Codec:
     return rebuild(CODECS, description["codec"], "codec", key="kind")
+
+
+def stored_guides(description: dict[str, Any]) -> tuple[Guide, ...]:
+    return tuple(rebuild(GUIDES, each, "guide") for each in description["guides"])
 
 
 def read_model(file: Path) -> Model:
@@ -253,7 +256,7 @@ def read_model(file: Path) -> Model:
             z_stride=latent.stride,
             measurement=rebuild(MEASUREMENTS, description["measurement"], "measurement"),
             provenance=validated(Provenance, description["provenance"], "provenance"),
-            guides=[rebuild(GUIDES, each, "guide") for each in description["guides"]],
+            guides=stored_guides(description),
         )
     loaded.file = file.absolute()
     return loaded

@@ -46,7 +46,7 @@ def read_steering(
     active = None if given.active is None else _active(given.active, observed, reader)
     grid = reader.grid
     stretch = given.stretch and (*given.stretch, 1.0)[: max(len(grid.shape), len(given.stretch))]
-    trained = model.provenance.cell_size if grid.stated_spacing else None
+    trained = model.provenance.cell_size
     steering = Steering(grid, maps, rotation, stretch, trained, active)
     return replace(steering, notes=(*reader.notes, *_checked_warp(model, steering)))
 

@@ -31,6 +31,7 @@ from keras_pcgan.training.guides import guides_to_learn, those_taken
 from keras_pcgan.training.histogram import HistogramMatcher
 from keras_pcgan.training.networks import build_networks, fitted_to_data, has_detail, objective_of
 from keras_pcgan.training.optimizers import OPTIMIZERS
+from keras_pcgan.training.response import ResponseMatcher
 from keras_pcgan.training.selection_rules import RULES
 
 # Each of these settings names a row of the table beside it.
@@ -96,17 +97,18 @@ class Experiment:
             target.assign(ops.convert_to_numpy(source))
 
     def save_model(self, path: Path, step: int) -> None:
-        """Saves the averaged weights. `model` keeps the codec that the run trains with."""
+        """Saves the averaged weights. `model` keeps the codec and guides that it trains with."""
         model = self.model
         model.provenance = replace(model.provenance, step=step)
-        if self.config.match_histogram:
-            model = model.with_codec(self._matcher.matched_codec(step))
-        model.save(path)
+        histogram, response = self._matchers
+        codec = histogram.matched_codec(step) if self.config.match_histogram else model.codec
+        model.corrected(codec, response.matched_guides(step, codec)).save(path)
 
     @cached_property
-    def _matcher(self) -> HistogramMatcher:
+    def _matchers(self) -> tuple[HistogramMatcher, ResponseMatcher]:
         step_cells = self.config.batch_size * math.prod(self.splits.train.shape)
-        return HistogramMatcher(self.model, self.source.examples(), step_cells)
+        histogram = HistogramMatcher(self.model, self.source.examples(), step_cells)
+        return histogram, ResponseMatcher(self.model, step_cells)
 
 
 def settled(config: Config, kind: str | None) -> Config:

@@ -14,7 +14,7 @@ from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
 from keras_pcgan.gaps import present_cells
 from keras_pcgan.guides import Auxiliary, Guide, Target
-from keras_pcgan.guides.encoding import inlet_channels
+from keras_pcgan.guides.encoding import are_taken
 from keras_pcgan.guides.examples import CALIBRATION_PATCHES, FREE_PERIOD, MapMaker
 from keras_pcgan.guides.guidance import Guidance
 from keras_pcgan.networks.guide_inlet import Inlet
@@ -28,7 +28,7 @@ _STREAM = 2
 
 def guides_to_learn(config: Config, source: Source, codec: Codec) -> tuple[Guide, ...]:
     """The codec's target, if the run's recipe can teach it, and then any auxiliary variable."""
-    can_teach = config.guides and config.objective == "calibrated"
+    can_teach = config.guides and (config.objective, config.measurement) == ("calibrated", "pixels")
     target = codec.target(source.examples()) if can_teach else None
     if source.auxiliary is None:
         return (target,) if target else ()
@@ -43,8 +43,7 @@ def guides_to_learn(config: Config, source: Source, codec: Codec) -> tuple[Guide
 
 def those_taken(guides: Sequence[Guide], generator: keras.Model, config: Config) -> Sequence[Guide]:
     """Returns no guides for a generator without an inlet, unless the user has given a map."""
-    inlet = Inlet.of(generator)
-    if inlet_channels(guides) <= (inlet.channels if inlet else 0):
+    if are_taken(guides, generator):
         return guides
     if len(guides) > 1:
         raise InputError(

@@ -12,8 +12,9 @@ from keras_pcgan import terminal
 from keras_pcgan.config import Budget
 from keras_pcgan.errors import DivergenceError
 from keras_pcgan.model.archive import read_description
-from keras_pcgan.sampling.model import Model, stored_codec
+from keras_pcgan.sampling.model import Model, stored_codec, stored_guides
 from keras_pcgan.storage.files import atomic_path
+from keras_pcgan.storage.migrations import upgraded_description
 from keras_pcgan.terminal import deferred_stops, say
 from keras_pcgan.training.experiment import Experiment
 from keras_pcgan.training.logs import Board, LossLog, sample_grid
@@ -46,7 +47,8 @@ def train(experiment: Experiment, budget: Budget, run: RunFolder) -> Model:
     if stops:
         raise stops[0]
     model.generator.load_weights(run.generator)
-    model = model.with_codec(stored_codec(read_description(run.generator)))
+    description = upgraded_description(read_description(run.generator))
+    model = model.corrected(stored_codec(description), stored_guides(description))
     model.provenance = replace(model.provenance, step=trainer.progress.candidates[0])
     model.file = run.generator.absolute()
     return model

@@ -182,7 +182,7 @@ def test_what_a_model_was_not_trained_for_is_refused(sample, photo, model, flags
     [
         ("--points wells.csv", "needs --grid"),
         ("--points wells.csv --grid 30,20 --cell_size 10,10", "--drop_outside"),
-        (f"{SITE} --cell_size 25,25", "contradicts the training image"),
+        ("--grid 30,20 --cell_size 250,250", "Check their units"),
         ("--points wells.csv --grid 30,20", "Pass --cell_size 10,10"),
         (f"{SITE} --crs nowhere", "--crs: expected"),
         (f"{SITE} --map_format png", "PNG would round"),

@@ -1,17 +1,20 @@
+import keras
 import numpy as np
 import pytest
 import tiny
 from hypothesis import given
 from hypothesis import strategies as st
-from keras import ops
+from keras import layers, ops
 
+from keras_pcgan import Model
 from keras_pcgan.data.channels import channels_image
 from keras_pcgan.data.patches import Patches
 from keras_pcgan.guides import Auxiliary, Probability, Trend
 from keras_pcgan.guides.encoding import encoded
 from keras_pcgan.guides.examples import MapMaker
 from keras_pcgan.guides.guidance import Guidance
-from keras_pcgan.networks.guide_inlet import Inlet
+from keras_pcgan.networks.guide_inlet import Inlet, with_guides
+from keras_pcgan.training.response import ResponseMatcher
 
 NAN = np.nan
 THREE = Probability((1.0, 2.0, 5.0), (0.5, 0.375, 0.125))
@@ -80,3 +83,22 @@ def test_every_map_is_one_that_a_user_could_give(seed, is_free, shape):
         values = MapMaker(target, block, lambda: patch[None]).map_for(patch, is_free, rng)
         assert values.shape == (*shape, target.width)
         assert not any(np.any(is_broken) for is_broken, _ in target.faults(values))
+
+
+def test_a_correction_is_interpolated_and_ends_at_nothing():
+    trend = Trend(0, 1, (-4, -1, 1, 4), correction=(((-4, 0), (-1, -0.3), (2, 0.6), (4, 0)),))
+    corrected = trend.corrected(np.float32([[-5], [-1], [0], [3], [4.5]]))
+    np.testing.assert_allclose(np.ravel(corrected), [-5, -1.3, 0, 3.3, 4.5], atol=1e-6)
+
+
+def test_a_model_that_falls_short_of_its_targets_is_corrected():
+    y, z = keras.Input((None, None, 1)), keras.Input((None, None, 1))
+    generator = keras.Model([y, z], layers.UpSampling2D(4)(with_guides(0.01 * z, y, 2, (4, 4))))
+    weights = generator.get_weights()
+    weights[1][:], weights[1][1, 1, 0] = 0, 0.2  # It goes 80% of the way to a target.
+    generator.set_weights(weights)
+    model = Model(generator, guides=[Trend(0, 0.5, (-1, -0.5, 0.5, 1))])
+    guides = ResponseMatcher(model, step_cells=2**25).matched_guides(1, model.codec)
+    models = model, model.corrected(model.codec, guides)
+    means = [each.sample(np.full((32, 32), NAN), trend=0.3).mean() for each in models]
+    np.testing.assert_allclose(means, [0.24, 0.3], atol=0.003)

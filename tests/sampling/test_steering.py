@@ -7,7 +7,7 @@ import tensorflow as tf
 import tiny
 from keras import layers, ops
 
-from keras_pcgan import Grid, InputError, Model, export, load
+from keras_pcgan import Grid, InputError, Model, export, load, read_wells
 from keras_pcgan.codecs import Facies, Scale
 from keras_pcgan.guides import Auxiliary, Probability, Trend
 from keras_pcgan.guides.encoding import inlet_channels
@@ -106,6 +106,13 @@ def test_turns_and_cell_sizes_move_the_same_geology():
     np.testing.assert_allclose(coarse, plain[:, ::2, ::2], atol=1e-4)
     large = model.sample(np.full((47, 79), NAN), 2, stretch=(2, 2))
     np.testing.assert_allclose(large[:, ::2, ::2], plain, atol=1e-4)
+
+
+def test_wells_on_other_cells_bring_their_size_along():
+    model, grid = model_of("field"), Grid((20, 12), spacing=(4, 4))
+    observed = read_wells([[10, 10, 7.5]], grid, model)
+    expected = model.sample(np.array(observed), 2, grid=grid)
+    np.testing.assert_array_equal(model.sample(observed.copy(), 2), expected)
 
 
 def test_inactive_cells_are_empty_and_the_others_unchanged():

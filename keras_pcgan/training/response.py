@@ -1,0 +1,87 @@
+"""Making a model in training meet a target proportion, or a target mean.
+
+A critic pulls realisations towards the training image, so they fall a little short of a target that
+is far from it, above all on grids larger than the patches. That is measured here, and the target's
+maps are then exaggerated by as much.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from keras import ops
+
+from keras_pcgan import backend, noise
+from keras_pcgan.backend import Tensor
+from keras_pcgan.codecs import Codec
+from keras_pcgan.guides import Guide, Target
+from keras_pcgan.sampling.model import Model
+from keras_pcgan.tensors import grid_axes
+
+# Realisations have these sides. The keys are ranks.
+_SIDES, _BATCH = {2: (192, 192), 3: (16, 64, 64)}, 4
+# The response is measured on this share of the cells that training has seen. On fewer than
+# `_FEWEST_DRAWS` realisations, chance would outweigh it.
+_SHARE, _FEWEST_DRAWS, _MOST_CELLS = 1 / 12, 64, 2**24
+_KNOTS = 5
+# A correction is at most this share of the range that was asked for.
+_LARGEST = 0.2
+
+
+class ResponseMatcher:
+    """Corrects the target of `model`. A step of training sees `step_cells`."""
+
+    def __init__(self, model: Model, step_cells: int) -> None:
+        self.model, self.step_cells, self._sides = model, step_cells, _SIDES[model.sampler.rank]
+
+    def matched_guides(self, step: int, codec: Codec) -> tuple[Guide, ...]:
+        """Returns the guides to save the model with, beside this `codec`."""
+        guides, cells = self.model.guides, min(_SHARE * step * self.step_cells, _MOST_CELLS)
+        batches = int(cells / (_BATCH * math.prod(self._sides)))
+        if not guides or batches * _BATCH < _FEWEST_DRAWS:
+            return guides
+        target, rng = guides[0], np.random.default_rng(0)
+        assert isinstance(target, Target)
+        shifts = rng.uniform(-1, 1, (batches * _BATCH, target.width))
+        asked = np.array([target.shifted(each, rng) for each in shifts], np.float32)
+        drawn = self._means(asked, target, codec)
+        asked = ops.convert_to_numpy(target.standardised(ops.convert_to_tensor(asked)))
+        correction = tuple(map(_knots, asked.T, drawn.T, target.bounds, strict=True))
+        return replace(target, correction=correction), *guides[1:]
+
+    def _means(self, asked: np.ndarray, target: Target, codec: Codec) -> np.ndarray:
+        """The standardised mean of one realisation for each constant map [N, width]."""
+        sampler = self.model.sampler
+        others = sum(guide.width for guide in sampler.guides[1:])
+        asked = np.pad(asked, [(0, 0), (0, others)], constant_values=np.nan)
+        parts = np.split(np.arange(len(asked), dtype=np.int32), len(asked) // _BATCH)
+        fields = (self._draw(part, asked[part]) for part in parts)
+        cells = (target.standardised_samples(each, codec) for each in fields)
+        return np.concat([ops.convert_to_numpy(ops.mean(x, axis=grid_axes(x))) for x in cells])
+
+    @cached_property
+    def _draw(self) -> Callable[[Tensor, Tensor], Tensor]:
+        sampler = self.model.sampler
+
+        def draw(numbers: Tensor, constants: Tensor) -> Tensor:
+            y = ops.zeros((_BATCH, *self._sides, sampler.codec.channels))
+            maps = y[..., :1] + ops.reshape(constants, (_BATCH, *[1] * sampler.rank, -1))
+            fields = sampler.generate(y, sampler.latent.draw(noise.keys_of(0, numbers), y), maps)
+            return fields[..., ::3, ::3, :]  # Neighbours say much the same.
+
+        return backend.compiled(draw, reads=sampler.generator.variables)
+
+
+def _knots(
+    asked: np.ndarray, drawn: np.ndarray, ends: np.ndarray
+) -> tuple[tuple[float, float], ...]:
+    """Pairs of a value that is wanted, and what to add to it. Nothing is added at the `ends`."""
+    levels = np.linspace(asked.min(), asked.max(), _KNOTS)
+    shortfall = np.polynomial.Polynomial.fit(asked, asked - drawn, 2)(levels)
+    shortfall = shortfall.clip(*_LARGEST * np.ptp(levels) * np.array([-1, 1]))
+    knots = [(ends[0], 0.0)]
+    for wanted, added in zip(levels - shortfall, shortfall, strict=True):
+        knots += [(wanted, added)] * bool(knots[-1][0] < wanted < ends[1])
+    return tuple((float(wanted), float(added)) for wanted, added in (*knots, (ends[1], 0.0)))
