@@ -1,6 +1,5 @@
 """The training step, for every objective: Algorithms 1 and 2 of Ruffino et al."""
 
-import copy
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -121,9 +120,9 @@ class AdversarialModel(keras.Model):
         # Samples get the real images' gaps, so that those cannot tell the two apart. A map from
         # another image may have known pixels there, which must still count.
         samples *= ops.maximum(known(x), known(y))
-        inputs = pack_inputs(objective, self.pack, samples, x, y, noise.fold(keys, _ORDER))
-        if guidance:
-            inputs = copy.replace(inputs, guides=guidance.for_critic(self.discriminator))
+        packs = pack_inputs(objective, self.pack, samples, x, y, noise.fold(keys, _ORDER))
+        shown = guidance and guidance.for_critic(self.discriminator)
+        inputs = DiscriminatorInputs(packs.real, packs.fake, packs.y, shown)
         fake = self._logits(inputs, self._noisy(inputs.fake, noise.fold(keys, _FAKE_NOISE)))
         losses, real = {}, None
         if DISCRIMINATOR in networks:

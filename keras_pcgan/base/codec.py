@@ -12,10 +12,10 @@ from keras_pcgan.formats.domain import Domain
 from keras_pcgan.networks.colours import Colours
 
 if TYPE_CHECKING:
+    from keras_pcgan.base.guide import Target
     from keras_pcgan.base.measurement import Measurement
     from keras_pcgan.config import Config
     from keras_pcgan.data.sources import Source
-    from keras_pcgan.guides import Target
 
 
 class Codec(ABC):

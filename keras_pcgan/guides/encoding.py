@@ -8,7 +8,7 @@ import numpy as np
 from keras import ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.guides.rows import Guide
+from keras_pcgan.base.guide import Guide
 from keras_pcgan.networks.guide_inlet import Inlet
 from keras_pcgan.tensors import padded, padded_to_multiple
 

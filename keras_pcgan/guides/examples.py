@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from keras_pcgan.guides.rows import Target
+from keras_pcgan.base.guide import Target
 
 # One example in this many is free. Of the others, this share is surveyed.
 FREE_PERIOD, _SURVEYED_SHARE = 4, 0.5

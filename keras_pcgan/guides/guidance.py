@@ -8,9 +8,9 @@ from keras import ops
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.base.codec import Codec
+from keras_pcgan.base.guide import Guide, Target
 from keras_pcgan.base.maps import soft_sign
 from keras_pcgan.guides.encoding import encoded, pooled, weighted
-from keras_pcgan.guides.rows import Guide, Target
 from keras_pcgan.networks.guide_inlet import Inlet
 from keras_pcgan.tensors import PLANE_AXES, image_axes
 

@@ -48,7 +48,7 @@ def test_the_report_names_wells_that_contradict_a_map(pcgan):
     assert (np.load("out/samples.npy")[:, 42, 5] == 255).all()
 
 
-def test_an_auxiliary_variable_trains_resumes_and_samples(pcgan):
+def test_an_auxiliary_variable_trains_reopens_and_samples(pcgan):
     image = np.pad(np.float32(channels_image()[:96, :64, 0]), 2, constant_values=np.nan)
     depth = np.indices(image.shape)[0]
     for name, values in ("ti", image), ("depth", depth), ("other", -depth):
@@ -58,7 +58,7 @@ def test_an_auxiliary_variable_trains_resumes_and_samples(pcgan):
     assert "runs from 2 to 97" in printed and ("right edge" in printed or "left edge" in printed)
     for other in "--auxiliary other.npy", "":
         assert "auxiliary_digest" in pcgan(f"{line} --max_steps 3 {other}", status=2)
-    assert "Resuming from step 2" in pcgan(f"{line} --max_steps 2 --auxiliary depth.npy")
+    assert "Kept the weights of step 2" in pcgan(f"{line} --max_steps 2 --auxiliary depth.npy")
     assert "--noguides" in pcgan(f"{line} --noguides --auxiliary depth.npy", status=2)
 
     model, nothing = keras_pcgan.load("run"), np.full((32, 32), np.nan)

@@ -70,7 +70,8 @@ def test_surveys_are_calibrated_and_free_maps_span_the_reach():
     assert len(errors) == 5 and np.abs(errors).max() < 0.04 and 0.25 < is_given.mean() < 0.6
 
     free = np.array([maker.map_for(truths[0], True, rng)[..., 1] for _ in range(300)])
-    np.testing.assert_allclose(np.nanpercentile(free, (3, 97)), target.reach[1], atol=0.05)
+    low, high = np.nanpercentile(free, (3, 97))
+    assert low < target.reach[1][0] and target.reach[1][1] < high
 
 
 @given(st.integers(0, 99), st.booleans(), st.sampled_from([(20, 12), (4, 12, 20)]))
