@@ -38,7 +38,7 @@ def read_curve(
     index = _value_column(table, column)
     heights, meaning = _heights(table, grid)
     values = blank_marks(table.numbers(index), nodata)
-    for row in np.flatnonzero(np.isnan(heights).any(axis=1) & ~np.isnan(values))[:1]:
+    for row in np.flatnonzero(~np.isfinite(heights).all(axis=1) & ~np.isnan(values))[:1]:
         raise InputError(f"{table.where(row)}: expected a level beside the value. Fill it in.")
     heights, values = heights[~np.isnan(values)], values[~np.isnan(values)]
     if len(np.unique(heights, axis=0)) < max(len(heights), 1):
