@@ -54,8 +54,9 @@ def validation_panel(sample_set: SampleSet) -> Panel:
     )
     return Panel(
         title,
-        f"{text} The {well}s are compared with {assessment.unconditional_count} realisations "
-        "drawn without them and read in the same cells. For cross-validation they were split "
+        f"{text} The {count:,} {well}s are compared with "
+        f"{assessment.unconditional_count} realisations drawn without them and read in the same "
+        "cells. For cross-validation they were split "
         f"into {result.folds.count} groups, and each was predicted from the others with "
         f"{len(result.members)} more.",
         verdict=replace(verdict, figures=verdict.figures | {"gains": gains}),
