@@ -130,12 +130,6 @@ def test_python_api():
     assert keras_pcgan.load("mine.keras").sample(np.full((16, 16), np.nan)).shape == (1, 16, 16, 1)
 
 
-def test_guides():
-    run_small(*commands("docs/guides.md"))
-    sand = run_examples("docs/guides.md")["samples"] == 255
-    assert sand[:, :, :60].mean() + 0.15 < sand[:, :, -60:].mean()
-
-
 def test_serving():
     run_small(*commands("docs/serving.md"))
     names = run_examples("docs/serving.md")

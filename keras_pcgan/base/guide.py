@@ -33,7 +33,7 @@ class Guide(ABC):
 
     @property
     def reach(self) -> dict[float | str, tuple[float, float]]:
-        """The range that training asks for, of each facies's proportion or of the "mean"."""
+        """The range that a model can meet, of each facies's proportion or of the "mean"."""
         return {}
 
     @abstractmethod
@@ -71,6 +71,13 @@ class Target(Guide):
             steps = (standardised[..., channel, None] - places[:-1]) / np.diff(places)
             additions.append(ops.sum(ops.clip(steps, 0.0, 1.0) * np.diff(added), axis=-1))
         return standardised + ops.stack(additions, -1) if additions else standardised
+
+    @property
+    def attained(self) -> np.ndarray:
+        """The range [channels, 2] that realisations were seen to reach, or else the `bounds`."""
+        if not self.correction or min(map(len, self.correction)) < 4:
+            return self.bounds
+        return np.array([(knots[1][0], knots[-2][0]) for knots in self.correction])
 
     @property
     @abstractmethod

@@ -57,7 +57,10 @@ class Probability(Target):
     def reach(self) -> dict[float | str, tuple[float, float]]:
         shares = np.array(self.shares)[:, None]
         odds = shares / (1 - shares) * np.exp([-_LOG_ODDS_REACH, _LOG_ODDS_REACH])
-        return dict(zip(self.codes, map(tuple, (odds / (1 + odds)).tolist()), strict=True))
+        attained = self.attained / 2 + shares[-self.channels :]
+        attained = np.vstack([1 - attained[:, ::-1], attained])[-self.width :]
+        ranges = (odds / (1 + odds)).clip(attained[:, :1], attained[:, 1:])
+        return dict(zip(self.codes, map(tuple, ranges.tolist()), strict=True))
 
     @property
     def bounds(self) -> np.ndarray:
@@ -137,7 +140,8 @@ class Trend(_Variable, Target):
 
     @property
     def reach(self) -> dict[float | str, tuple[float, float]]:
-        return {"mean": (self._levels[1], self._levels[3])}
+        low, high = np.clip(self._levels[1:4:2], *(self.mean + self.deviation * self.attained[0]))
+        return {"mean": (float(low), float(high))}
 
     @property
     def bounds(self) -> np.ndarray:

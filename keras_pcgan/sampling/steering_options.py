@@ -149,12 +149,12 @@ def _refuse(values: np.ndarray, is_wrong: np.ndarray, flag: str, expected: str) 
 
 
 def _check_reach(values: np.ndarray, reach: tuple[float, float], flag: str, usual: float) -> None:
-    """Refuses one value for the whole grid, if it is further from the usual than training went."""
+    """Refuses one value for the whole grid, if realisations could not meet it."""
     low, high = reach
     if np.ptp(values) == 0 and not low <= values.flat[0] <= high:
         raise InputError(
             f"{flag}: this model cannot reach {values.flat[0]:.4g}. Its training image has "
-            f"{usual:.3g}, and it has learnt {low:.3g} to {high:.3g}. Train on an image that is "
+            f"{usual:.3g}, and it can draw {low:.3g} to {high:.3g}. Train on an image that is "
             "more like the site."
         )
 

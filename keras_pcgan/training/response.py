@@ -25,7 +25,8 @@ _SIDES, _BATCH = {2: (192, 192), 3: (16, 64, 64)}, 4
 # The response is measured on this share of the cells that training has seen. On fewer than
 # `_FEWEST_DRAWS` realisations, chance would outweigh it.
 _SHARE, _FEWEST_DRAWS, _MOST_CELLS = 1 / 12, 64, 2**24
-_KNOTS = 5
+# A polynomial is fitted, of a degree for this many realisations, and kept as this many knots.
+_DRAWS_PER_DEGREE, _KNOTS = 100, 9
 # A correction is at most this share of the range that was asked for.
 _LARGEST = 0.2
 
@@ -79,7 +80,8 @@ def _knots(
 ) -> tuple[tuple[float, float], ...]:
     """Pairs of a value that is wanted, and what to add to it. Nothing is added at the `ends`."""
     levels = np.linspace(asked.min(), asked.max(), _KNOTS)
-    shortfall = np.polynomial.Polynomial.fit(asked, asked - drawn, 2)(levels)
+    degree = max(2, len(asked) // _DRAWS_PER_DEGREE)
+    shortfall = np.polynomial.Polynomial.fit(asked, asked - drawn, degree)(levels)
     shortfall = shortfall.clip(*_LARGEST * np.ptp(levels) * np.array([-1, 1]))
     knots = [(ends[0], 0.0)]
     for wanted, added in zip(levels - shortfall, shortfall, strict=True):

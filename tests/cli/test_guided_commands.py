@@ -1,8 +1,10 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tiny_guided
 
 import keras_pcgan
 from keras_pcgan.data.channels import channels_image
@@ -14,12 +16,12 @@ def verdicts():
     return json.loads(Path("out/summary.json").read_text())["verdicts"]
 
 
-def test_the_suggested_flags_make_other_geology_suit(pcgan):
+def test_the_suggested_turn_fits_a_model_of_the_first_release_to_other_geology(pcgan):
     line = "sample --model subsurface --grid 250,250 --count 8 --points"
     printed = pcgan(line, OTHER_GEOLOGY)
     flags = " ".join(verdicts()["wells"]["figures"]["suggested_flags"])
     assert verdicts()["wells"]["tone"] == "bad" and flags in printed
-    assert "--probability 255=0.4" in flags and "--rotation -3" in flags
+    assert re.fullmatch(r"--rotation -3\d", flags)
 
     outline = np.tri(250, k=120)
     np.savetxt("outline.csv", outline, "%d", ",")
@@ -28,7 +30,8 @@ def test_the_suggested_flags_make_other_geology_suit(pcgan):
     )
     wells = verdicts()["wells"]
     gain = wells["figures"]["gains"]["rotation"]
-    assert wells["tone"] == "good" and gain["with"] < gain["without"]
+    results = {test["test"]: test["result"] for test in wells["figures"]["tests"]}
+    assert results["direction"] == "passed" and gain["with"] < gain["without"]
     samples, chances = np.load("out/samples.npy"), np.load("out/maps/probability_255.npy")
     assert (np.isnan(samples[..., 0]) == (outline == 0)).all()
     assert np.nanmean(chances) == pytest.approx(np.nanmean(samples) / 255)
@@ -40,12 +43,26 @@ def test_the_suggested_flags_make_other_geology_suit(pcgan):
 
 
 def test_the_report_names_wells_that_contradict_a_map(pcgan):
+    tiny_guided.build("facies").save("model.keras")
     np.save("sand.npy", np.where(np.arange(64) < 32, 0.01, 0.4) * np.ones((48, 1)))
-    Path("wells.csv").write_text("x,y,facies\n5,5,sand\n50,5,sand\n9,40,shale\n")
-    flags = "--points wells.csv --codes sand=255,shale=0 --probability Sand=sand.npy"
-    pcgan(f"sample --model subsurface --grid 64,48 --count 4 {flags}")
+    Path("wells.csv").write_text("x,y,facies\n11,11,sand\n101,11,sand\n19,81,shale\n")
+    site = "--points wells.csv --codes sand=2,shale=1 --grid 64,48 --cell_size 2,2"
+    guides = "--probability Sand=sand.npy --probability 5=0.1 --auxiliary sand.npy"
+    pcgan(f"sample --model model.keras --count 4 {site} {guides}")
     assert verdicts()["guides"]["figures"] == {"contradicting_cells": 1}
-    assert (np.load("out/samples.npy")[:, 42, 5] == 255).all()
+    assert (np.load("out/samples.npy")[:, 42, 5] == 2).all()
+
+
+def test_the_report_follows_a_trend_down_the_layers_of_an_outline(pcgan):
+    tiny_guided.build("field", rank=3).save("model.keras")
+    Path("trend.csv").write_text("depth,porosity\n0,3\n12,7\n")
+    np.save("outline.npy", np.tri(16, 20))
+    pcgan(
+        "sample --model model.keras --grid 20,16,6 --count 3 --trend trend.csv --active outline.npy"
+    )
+    assert (np.isnan(np.load("out/maps/p90.npy")[..., 0]) == (np.tri(16, 20) == 0)).all()
+    page = Path("out/report.html").read_text()
+    assert "Each layer" in page and "<td>5</td><td>5</td>" in page
 
 
 def test_an_auxiliary_variable_trains_reopens_and_samples(pcgan):

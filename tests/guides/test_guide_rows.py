@@ -92,6 +92,12 @@ def test_a_correction_is_interpolated_and_ends_at_nothing():
     np.testing.assert_allclose(np.ravel(corrected), [-5, -1.3, 0, 3.3, 4.5], atol=1e-6)
 
 
+def test_the_reach_ends_where_realisations_did():
+    knots = (-0.5, 0), (-0.2, -0.1), (0.4, 0.1), (1.5, 0)
+    reach = Probability(TWO.codes, TWO.shares, correction=(knots,)).reach
+    np.testing.assert_allclose([reach[0], reach[255]], [(0.55, 0.85), (0.15, 0.45)])
+
+
 def test_a_model_that_falls_short_of_its_targets_is_corrected():
     y, z = keras.Input((None, None, 1)), keras.Input((None, None, 1))
     generator = keras.Model([y, z], layers.UpSampling2D(4)(with_guides(0.01 * z, y, 2, (4, 4))))

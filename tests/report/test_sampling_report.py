@@ -45,7 +45,7 @@ def make_set(kind, codes=None, shape=(24, 30, 1), count=6, wells=40, **changes):
     def noise(*size):
         return rng.choice(codes or np.arange(256), size).astype(np.float32)
 
-    def draw(observed, count):
+    def draw(observed, count, part=()):
         return np.where(np.isnan(observed), noise(count, *observed.shape), observed)
 
     observed = noise(*shape)

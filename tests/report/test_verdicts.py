@@ -11,6 +11,8 @@ import keras_pcgan
 from keras_pcgan.metrics.copying import check_copying
 from keras_pcgan.metrics.suitability import assess
 from keras_pcgan.report.panels import copies
+from keras_pcgan.report.steered import Steered
+from keras_pcgan.report.suggestions import suggested_flags
 from keras_pcgan.report.well_verdict import Wording
 
 SIDE = 48
@@ -138,3 +140,21 @@ def test_the_copy_check_judges_the_model():
     assert headline(training + fresh / 10, training) == "The model copies the image"
     assert headline(np.concatenate([fresh, training[:5]]), training).startswith("Some patches")
     assert "repeats itself" in headline(training, np.concatenate([training, training]))
+
+
+def test_suggested_flags_add_to_a_turn_and_keep_within_reach():
+    def failed(test, **figures):
+        return {"test": test, "result": "failed", "model_at_fault": None} | figures
+
+    tests = [
+        failed("proportion", code="1", wells=0.4372),
+        failed("proportion", code="2", wells=0.9),
+        failed("proportion", code="3", wells=0.2, model_at_fault=True),
+        failed("mean", wells=1234.5),
+        failed("direction", rotation=40.2),
+    ]
+    reach = dict.fromkeys("123", (0.07, 0.618)) | {"mean": (500, 2000)}
+    assert suggested_flags(tests, Steered(reach=reach, rotation=60)) == [
+        *("--probability 1=0.44", "--probability 2=0.61", "--trend 1230", "--rotation -80")
+    ]
+    assert not suggested_flags(tests, Steered())
