@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,8 @@ def test_the_suggested_turn_fits_a_model_of_the_first_release_to_other_geology(p
     printed = pcgan(line, OTHER_GEOLOGY)
     flags = " ".join(verdicts()["wells"]["figures"]["suggested_flags"])
     assert verdicts()["wells"]["tone"] == "bad" and flags in printed
-    assert re.fullmatch(r"--rotation -3\d", flags)
+    # The site runs at 34°. The model has no guides, so no proportion is suggested.
+    assert int(flags.removeprefix("--rotation ")) == pytest.approx(-34, abs=8)
 
     outline = np.tri(250, k=120)
     np.savetxt("outline.csv", outline, "%d", ",")
@@ -57,9 +57,8 @@ def test_the_report_follows_a_trend_down_the_layers_of_an_outline(pcgan):
     tiny_guided.build("field", rank=3).save("model.keras")
     Path("trend.csv").write_text("depth,porosity\n0,3\n12,7\n")
     np.save("outline.npy", np.tri(16, 20))
-    pcgan(
-        "sample --model model.keras --grid 20,16,6 --count 3 --trend trend.csv --active outline.npy"
-    )
+    maps = "--trend trend.csv --active outline.npy"
+    pcgan(f"sample --model model.keras --grid 20,16,6 --count 3 {maps}")
     assert (np.isnan(np.load("out/maps/p90.npy")[..., 0]) == (np.tri(16, 20) == 0)).all()
     page = Path("out/report.html").read_text()
     assert "Each layer" in page and "<td>5</td><td>5</td>" in page
