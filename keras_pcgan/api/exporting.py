@@ -31,5 +31,6 @@ def export(model: AnyModel, export_dir: Path | None = None) -> Path:
     from keras_pcgan.serving import write_export
 
     folder = write_export(opened, export_dir or Path("exports", name))
-    say(f"Exported {name} to {folder}, with the signatures serving_default and sample.")
+    signatures = ", sample and sample_guided" if opened.guides else " and sample"
+    say(f"Exported {name} to {folder}, with the signatures serving_default{signatures}.")
     return folder
