@@ -18,7 +18,7 @@ from keras_pcgan.metrics.direction import axial_angle
 from keras_pcgan.report.colours import Palette, scaled
 from keras_pcgan.sampling.reference import kept_examples
 
-SHAPES, COUNTS = {2: (256, 256), 3: (32, 64, 64)}, {2: 128, 3: 32}
+SHAPES, COUNTS = {2: (256, 256), 3: (32, 64, 64)}, {2: 128, 3: 256}
 # Targets lie this share of the way from the training image's mean to each end of the reach.
 TOWARDS_REACH = 0.6
 TURNS, BANDS = (30, -60), 10
