@@ -96,6 +96,11 @@ class Grid:
         return len(self.shape) == 3
 
     @property
+    def stated_axes(self) -> str | None:
+        """The axes, or None if they are a map's, which any 2D grid has by default."""
+        return None if self.axes == "xy" else self.axes
+
+    @property
     def stated_origin(self) -> tuple[float, ...] | None:
         """The origin, or None if it is 0, which many programs write when it is unknown."""
         return self.origin if any(self.origin) else None

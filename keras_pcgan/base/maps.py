@@ -40,3 +40,9 @@ def facies_signs(fields: Tensor) -> Tensor:
 def soft_sign(fields: Tensor) -> Tensor:
     """The sign of facies fields, softened so that it is ±1 a few cells from a boundary."""
     return ops.tanh(_SHARPNESS * fields)
+
+
+def with_soft_gradient(signs: Tensor, fields: Tensor) -> Tensor:
+    """Returns the hard `signs` of facies `fields`, with the gradient of their softened ones."""
+    soft = soft_sign(fields)
+    return soft + ops.stop_gradient(signs - soft)

@@ -21,7 +21,7 @@ from keras_pcgan.formats.text import (
     read_text,
 )
 from keras_pcgan.grid import listed
-from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, check_grid_size
+from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, MAX_HEADER_BYTES, check_grid_size
 
 BINARY_READERS = dict.fromkeys(PICTURE_SUFFIXES, arrays.read_picture_grid) | {
     ".tif": arrays.read_tiff,
@@ -31,7 +31,6 @@ BINARY_READERS = dict.fromkeys(PICTURE_SUFFIXES, arrays.read_picture_grid) | {
     ".mat": arrays.read_mat,
     **dict.fromkeys(netcdf.SUFFIXES, netcdf.read_netcdf),
 }
-_HEADER_BYTES = 2**16
 
 
 def read_grid(
@@ -76,7 +75,7 @@ def _read(path: Path, size: tuple[int, ...] | None, variable: str | None) -> Ras
         return replace(raster, open_ended=raster.place is None)
     if driver := gis.BINARY_DRIVERS.get(gis.first_bytes(path)):
         return gis.read_gis(path, driver, variable)
-    start = read_text(path, MAX_GRID_TEXT_BYTES, _HEADER_BYTES)
+    start = read_text(path, MAX_GRID_TEXT_BYTES, MAX_HEADER_BYTES)
     if driver := gis.find_text_driver(start):
         return gis.read_gis_text(path, driver, start, variable)
     if header := find_header(lines := first_lines(start)):

@@ -36,13 +36,12 @@ from keras_pcgan.formats.text import (
     read_text,
     split_rows,
 )
-from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, MAX_TABLE_BYTES
+from keras_pcgan.limits import MAX_GRID_TEXT_BYTES, MAX_HEADER_BYTES, MAX_TABLE_BYTES
 
 # Separators are tried in this order, because a name may hold a comma or a blank, but rarely a tab.
 SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 SUMMARY_LABELS = ("total", "totals", "sum", "mean", "average")
 
-_HEADER_BYTES = 2**16
 _PETREL_TYPE = re.compile(r"^(INT|FLOAT|DOUBLE|STRING|BOOL|DATE\w*),", re.IGNORECASE)
 _RMS_ATTRIBUTE = re.compile(r"(Discrete|Float|Int|String)\s+\S+")
 
@@ -161,7 +160,7 @@ def find_names(path: Path, other: Layout) -> tuple[str, ...]:
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         texts = list(read_sheets(path).values())
     else:
-        texts = [read_text(path, MAX_GRID_TEXT_BYTES, _HEADER_BYTES)]
+        texts = [read_text(path, MAX_GRID_TEXT_BYTES, MAX_HEADER_BYTES)]
     for lines in map(first_lines, texts):
         for layout in POINTS, other:
             if header := _listed_header(lines) or _named_header(lines, layout.is_header):

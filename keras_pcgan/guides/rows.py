@@ -10,7 +10,7 @@ from pydantic import Field
 from keras_pcgan.backend import Tensor
 from keras_pcgan.base.codec import Codec
 from keras_pcgan.base.guide import Guide, Target
-from keras_pcgan.base.maps import facies_signs, soft_sign
+from keras_pcgan.base.maps import facies_signs, with_soft_gradient
 from keras_pcgan.base.saving import Number, Positive
 from keras_pcgan.limits import MAX_FACIES
 
@@ -78,11 +78,17 @@ class Probability(Target):
     def standardised(self, values: Tensor) -> Tensor:
         return self._scaled(self.completed(values)[..., -self.channels :])
 
+    def rejects(self, values: Tensor) -> Tensor:
+        """True where a value of an array or a tensor is no probability; not at NaN."""
+        return (values < -1e-6) | (values > 1 + 1e-6)
+
     def faults(self, values: Tensor) -> list[tuple[Tensor, str]]:
-        outside = (values < -1e-6) | (values > 1 + 1e-6)
         total = ops.sum(ops.where(ops.isnan(values), 0.0, values), axis=-1)
         return [
-            (outside, "Expected probabilities from 0 to 1, or NaN where there is none."),
+            (
+                self.rejects(values),
+                "Expected probabilities from 0 to 1, or NaN where there is none.",
+            ),
             (total > 1 + ROUNDING, "Those of a cell must add up to at most 1."),
         ]
 
@@ -90,9 +96,7 @@ class Probability(Target):
         return np.asarray(cells == np.array(self.codes, np.float32), np.float32)
 
     def standardised_samples(self, images: Tensor, codec: Codec) -> Tensor:
-        # The value is that of the hard facies, and the gradient that of softened ones.
-        soft = soft_sign(images)
-        return self._scaled((soft + ops.stop_gradient(facies_signs(images) - soft) + 1) / 2)
+        return self._scaled((with_soft_gradient(facies_signs(images), images) + 1) / 2)
 
     def shifted(self, shifts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         weights = np.full(self.width, _OTHER_FACIES * (self.width > 2))

@@ -12,7 +12,7 @@ import numpy as np
 from keras import ops
 
 from keras_pcgan.backend import Tensor
-from keras_pcgan.base.maps import known, soft_sign
+from keras_pcgan.base.maps import known, soft_sign, with_soft_gradient
 from keras_pcgan.errors import InputError
 from keras_pcgan.tensors import PLANE_AXES, grid_axes, image_axes, padded, trimmed
 
@@ -166,9 +166,8 @@ def variogram_crps(samples: Tensor, x: Tensor, y: Tensor, *, facies: bool = Fals
 
     def logs(images: Tensor, axis: int) -> Tensor:
         lines = _lines(images, axis)
-        if facies:  # The value is that of the hard facies, and the gradient that of softened ones.
-            soft = soft_sign(lines)
-            lines = soft + ops.stop_gradient(ops.sign(lines) - soft)
+        if facies:
+            lines = with_soft_gradient(ops.sign(lines), lines)
         variogram = _variogram(lines, known(_lines(x[None, ..., :1], axis)))
         return ops.log(variogram + _VARIOGRAM_FLOORS[facies])[..., None]
 

@@ -4,6 +4,7 @@ import itertools
 import math
 import shutil
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -211,11 +212,14 @@ def _sample_set(
     other_seeds = (seed % MAX_SEED for seed in itertools.count(job.seed + 1))
     steering = job.steering or Steering(job.site.grid)
 
+    @cache  # The tests draw many times, and each steering works out its warp only once.
+    def for_tests(part: tuple[slice, ...], without: str | None) -> Steering:
+        return (steering.without(without) if without else steering).for_tests(part)
+
     def draw(
         known: np.ndarray, count: int, part: tuple[slice, ...] = (), without: str | None = None
     ) -> np.ndarray:
-        own = (steering.without(without) if without else steering).for_tests(part)
-        return model.steered(known, count, next(other_seeds), 1, own)
+        return model.steered(known, count, next(other_seeds), 1, for_tests(part, without))
 
     return SampleSet(
         title=f"Realisations of {model.name}",

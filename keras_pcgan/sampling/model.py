@@ -120,7 +120,7 @@ class Model:
             return self.steered(observed, count, seed, average, None)
         grid, trained = grid or Grid.of(observed), self.provenance
         check_shape(observed.shape, (*grid.array_shape, None), "For this grid, observed")
-        axes = grid.axes if grid.is_section or grid.is_volume else trained.axes
+        axes = grid.stated_axes or trained.axes
         grid = replace(
             grid, spacing=grid.stated_spacing or spacing or trained.cell_size or (), axes=axes
         )

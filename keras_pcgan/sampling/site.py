@@ -150,7 +150,7 @@ def _checked(model: Model, observed: np.ndarray, flags: SiteOptions) -> np.ndarr
 
 def _placed(stated: Grid, flags: SiteOptions, trained: Provenance) -> tuple[Grid, list[str]]:
     """Applies the flags to the grid that a file `stated`. Also returns notes on any conflict."""
-    axes = stated.axes if stated.is_section or stated.is_volume else trained.axes
+    axes = stated.stated_axes or trained.axes
     if isinstance(given := flags.grid, Grid):  # From Python, a whole grid stands for these flags.
         axes = given.axes if given.is_section else axes
         origin, size = flags.origin or given.stated_origin, flags.cell_size or given.stated_spacing

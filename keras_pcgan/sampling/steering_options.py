@@ -90,7 +90,7 @@ def _probabilities(
             raise InputError(f"--probability gives facies {format_code(code)} twice.")
         channels[index] = values = reader.read(source, flag)
         advice = "from 0 to 1. If these are percentages, divide them by 100"
-        _refuse(values, (values < -1e-6) | (values > 1 + 1e-6), flag, f"a probability {advice}")
+        _refuse(values, guide.rejects(values), flag, f"a probability {advice}")
         _check_reach(values, guide.reach[guide.codes[index]], flag, guide.shares[index])
         if runs_against(values, observed, code):
             raise InputError(
