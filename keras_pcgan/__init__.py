@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras_pcgan.api.evaluating import evaluate
 from keras_pcgan.api.exporting import export
+from keras_pcgan.api.inverting import invert
 from keras_pcgan.api.reading import load, read_grid, read_wells
 from keras_pcgan.api.sampling import sample, write_report
 from keras_pcgan.api.sweeping import sweep
@@ -27,6 +28,7 @@ __all__ = [
     "Model",
     "evaluate",
     "export",
+    "invert",
     "load",
     "read_grid",
     "read_wells",

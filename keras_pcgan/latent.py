@@ -98,20 +98,22 @@ class Latent:
         z: Tensor,
         training: bool = False,
         guides: Tensor | None = None,
+        for_gradient: bool = False,
     ) -> Tensor:
         """Returns G(y, z) as float32. y is padded to a multiple of the stride with unknown pixels.
 
         Outside training, one y [1, H, W, C] may serve a whole batch of z. Encoded `guides` have a
-        row for each y.
+        row for each y. `for_gradient` picks the forms of layers whose gradients are fast.
         """
         batch, sides = ops.shape(z)[0], ops.shape(y)[1:-1]
         if self.stride:
             y = padded_to_multiple(y, self.strides)
         y, z, guides = (x if x is None else _never_alone(x) for x in (y, z, guides))
-        if training or (y.shape[0] is not None and y.shape[0] == z.shape[0]):
+        if training or (y.shape[0] is not None and y.shape[0] == z.shape[0] and not for_gradient):
             image = accelerated(generator, guides)([y, z], training=training)
         else:
-            image = sharing_y(generator, y, z, _last_repeated(y, ops.shape(z)[0]), guides)
+            rows = _last_repeated(y, ops.shape(z)[0])
+            image = sharing_y(generator, y, z, rows, guides, for_gradient)
         return ops.cast(image, "float32")[:batch, *map(slice, sides)]
 
     def generate_each(

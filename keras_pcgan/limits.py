@@ -18,6 +18,9 @@ MAX_MODEL_BYTES, MAX_MODEL_TEXT_BYTES = 2**32, 2**24
 # The product of these two stays below 2³², where a sample's 32-bit index would wrap round.
 MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
 MAX_CASES = 1_000_000
+# Inversion holds a whole grid's gradient in memory, or the z or the predictions of all members.
+MAX_INVERTED_CELLS, MAX_ENSEMBLE_VALUES = 2**22, 2**29
+MAX_DATA, MAX_CORRELATED_DATA = 100_000, 10_000
 
 
 def check_grid_size(shape: Sequence[int], source: object) -> None:

@@ -66,3 +66,5 @@ def normal(keys: Tensor, shape: Sequence[Tensor], starts: Sequence[Tensor] = ())
 
 
 LAWS = {"uniform": signed_uniform, "normal": normal}
+# These turn a draw of `normal` into the draw that each law gives for the same key.
+FROM_NORMAL = {"uniform": lambda u: ops.erf(u / math.sqrt(2)), "normal": lambda u: u}

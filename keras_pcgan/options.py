@@ -32,6 +32,10 @@ FaciesCodes = Annotated[Any, "codes"]
 # These are maps, which are read once the grid is known: one, and one for each of some facies.
 AnyMap = Annotated[Any, "map"]
 FaciesMaps = Annotated[Any, "maps"]
+FaciesValues = Annotated[Any, "values"]
+# These are a function or FILE.py:NAME, and numbers or FILE[:COLUMN].
+AnyFunction = Annotated[Any, "function"]
+AnyNumbers = Annotated[Any, "numbers"]
 # These have a number for each of the two or three axes of a grid, x first.
 Counts = Annotated[tuple[int, ...], "axes"]
 Lengths = Annotated[tuple[float, ...], "axes"]
@@ -116,6 +120,11 @@ def options_of(function: Callable[..., Any]) -> list[Option]:
 def _entries(source: Callable[..., Any]) -> dict[str, str]:
     arguments = inspect.cleandoc(source.__doc__ or "").partition("\nArgs:\n")[2]
     return dict(re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE))
+
+
+def taken(holder: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
+    """Removes the options of a class from those `given`, and returns them."""
+    return {name: given.pop(name) for name in signature_of(holder).parameters if name in given}
 
 
 def converted(holder: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
@@ -229,6 +238,12 @@ _FORMS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
     AnyModel: ("PATH", lambda model: model),
     AnyMap: ("NUMBER|PATH", lambda given: given),
     FaciesMaps: ("CODE=NUMBER|PATH", _by_facies),
+    FaciesValues: (
+        "0=12.5,1=16.7",
+        lambda given: {k: float(v) for k, v in _by_facies(given).items()},
+    ),
+    AnyFunction: ("FILE.py:NAME", lambda given: given),
+    AnyNumbers: ("NUMBER|PATH", lambda given: given),
     FaciesCodes: ("sand=1,shale=0", lambda codes: codes),
     **dict.fromkeys([GridFile, TrainingFile, MaskFile, TableFile], ("PATH", _existing_path)),
 }

@@ -1,7 +1,8 @@
 """Small operations on batches of images [B, H, W, C] and of volumes [B, D, H, W, C]."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
 from keras import ops
 
 from keras_pcgan.backend import Tensor
@@ -40,3 +41,12 @@ def padded_to_multiple(batch: Tensor, strides: Sequence[int]) -> Tensor:
     """Adds zeros at the end of each axis of the grid, up to a multiple of its stride."""
     sides = zip(ops.shape(batch)[1:-1], strides, strict=True)
     return padded(batch, {axis: (0, -side % step) for axis, (side, step) in enumerate(sides, 1)})
+
+
+def in_batches(function: Callable[..., Tensor], size: int, *arrays: np.ndarray) -> np.ndarray:
+    """Applies `function` to the rows of `arrays`, always `size` at a time, so it compiles once."""
+    count, results = len(arrays[0]), []
+    for start in range(0, count, size):
+        rows = np.arange(start, start + size).clip(max=count - 1)
+        results.append(ops.convert_to_numpy(function(*(array[rows] for array in arrays))))
+    return np.concat(results)[:count]

@@ -30,6 +30,7 @@ ORDER = [
         "step",
         "gan",
         "model",
+        "inversion",
         "report",
         "mri.report",
         "sampling",

@@ -1,6 +1,6 @@
 """`sample`, and the report on samples that were drawn from Python."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +8,7 @@ from keras_pcgan.api.reading import check_model, load
 from keras_pcgan.config import SiteOptions, SteeringOptions
 from keras_pcgan.errors import InputError, decoding
 from keras_pcgan.limits import MAX_TABLE_BYTES, check_draws, check_file_size, check_grid_size
-from keras_pcgan.options import AnyModel, Counts, GridFile, TableFile, command, refuse
+from keras_pcgan.options import AnyModel, Counts, GridFile, TableFile, command, refuse, taken
 
 if TYPE_CHECKING:
     import numpy as np
@@ -65,7 +65,8 @@ def sample(
     check_draws(1 if count is None else count, seed, average)
     if average > 1:
         refuse({"data": data}, ["data"], "beside --average, since means are not compared with it")
-    job = _job(model, observed, data, data_grid, options, format, map_format, properties)
+    outputs = {"format": format, "map_format": map_format, "properties": properties}
+    job = open_job(model, observed, options | outputs | {"data": data, "data_grid": data_grid})
     import numpy as np
 
     from keras_pcgan.sampling.job import SAMPLES, run_job
@@ -102,30 +103,22 @@ def write_report(
     overwrite = options.pop("overwrite", False)
     if observed is None and drawn.ndim > 2:
         options.setdefault("grid", drawn.shape[-2:0:-1] if drawn.ndim > 3 else drawn.shape[:0:-1])
-    names = ("data", "data_grid", "format", "map_format", "properties")
-    data, size, *outputs = (options.pop(name, None) for name in names)
-    job = _job(model, observed, data, size, options, *outputs)
+    job = open_job(model, observed, options)
     from keras_pcgan.sampling.job import run_job
 
     return run_job(job.with_samples(drawn), out_dir, overwrite)["verdicts"]
 
 
-def _job(
-    model: Any,
-    observed: GridFile | None,
-    data: GridFile | None,
-    data_grid: Counts | None,
-    options: dict[str, Any],
-    formats: tuple[str, ...] | None = None,
-    map_formats: tuple[str, ...] | None = None,
-    properties: Path | None = None,
+def open_job(
+    model: Any, observed: GridFile | None, options: dict[str, Any], uses_codes: bool = False
 ) -> Job:
-    if not (properties or options.get("points") or options.get("probability")):
+    """Reads the model and the site that the `options` of `sample` describe."""
+    names = ("data", "data_grid", "format", "map_format", "properties")
+    data, data_grid, formats, map_formats, properties = (options.pop(x, None) for x in names)
+    if not (uses_codes or properties or options.get("points") or options.get("probability")):
         refuse(options, ["codes"], "without --points, --probability or --properties")
     _refuse_idle_options(options | {"observed": observed, "data": data, "data_grid": data_grid})
-    steering = SteeringOptions(
-        **{x.name: options.pop(x.name, None) for x in fields(SteeringOptions)}
-    )
+    steering = SteeringOptions(**taken(SteeringOptions, options))
     variable = options.get("variable")
     place = replace(SiteOptions(**options), observed=observed, variable=None if data else variable)
     if place.shape:

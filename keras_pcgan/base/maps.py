@@ -7,6 +7,8 @@ from keras_pcgan.backend import Tensor
 
 # This stands in for a known value of exactly 0, which would read as unknown.
 ALMOST_ZERO = 1e-6
+# This keeps the inverse of tanh finite.
+ALMOST_ONE = 1 - 1e-6
 _SHARPNESS = 8.0
 
 
@@ -40,6 +42,14 @@ def facies_signs(fields: Tensor) -> Tensor:
 def soft_sign(fields: Tensor) -> Tensor:
     """The sign of facies fields, softened so that it is ±1 a few cells from a boundary."""
     return ops.tanh(_SHARPNESS * fields)
+
+
+def softly_by_facies(fields: Tensor, values: np.ndarray, sharpness: Tensor) -> Tensor:
+    """A mean of the facies's `values`, which with `sharpness` approaches each cell's own."""
+    scores = ops.arctanh(fields * ALMOST_ONE) * sharpness
+    if fields.shape[-1] == 1:
+        return values[0] + (values[1] - values[0]) * ops.sigmoid(scores)
+    return ops.matmul(ops.softmax(scores / 2), values[:, None])
 
 
 def with_soft_gradient(signs: Tensor, fields: Tensor) -> Tensor:

@@ -8,13 +8,15 @@ from typing import Any
 
 from absl import flags
 
-from keras_pcgan import evaluate, export, sample, sweep, train
+from keras_pcgan import evaluate, export, invert, sample, sweep, train
 from keras_pcgan.cli.startup import choose_backend
 from keras_pcgan.errors import InputError, TrainingError, look_up
 from keras_pcgan.options import FaciesMaps, flag_name, options_of
 from keras_pcgan.terminal import command_process
 
-COMMANDS = {function.__name__: function for function in (train, export, sample, evaluate, sweep)}
+COMMANDS = {
+    function.__name__: function for function in (train, export, sample, invert, evaluate, sweep)
+}
 _HELP = {"-h", "-help", "--help"}
 
 

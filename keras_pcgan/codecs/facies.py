@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.base.codec import Codec
-from keras_pcgan.base.maps import by_facies, facies_signs
+from keras_pcgan.base.maps import ALMOST_ONE, by_facies, facies_signs
 from keras_pcgan.base.saving import Number, Positive, added_later
 from keras_pcgan.codecs.distances import SMOOTHING, erased_share, outline_crossings, signed_distance
 from keras_pcgan.formats.domain import Domain
@@ -32,7 +32,7 @@ _SHORTEST_STEP = 0.4
 # outlines that wells have fixed. Their shares are therefore only brought this near.
 _SMOOTH_SLACK = 0.02
 # Shares are matched on this many cells, by shifting each facies in turn this many times.
-_MOST_SCORES, _SWEEPS, _ALMOST_ONE = 2**17, 8, 1 - 1e-6
+_MOST_SCORES, _SWEEPS = 2**17, 8
 
 
 def _distinct(codes: tuple[float, ...]) -> tuple[float, ...]:
@@ -136,7 +136,7 @@ class Facies(Codec):
     def matched(self, generator: Any, draw: Callable[[], np.ndarray], real: np.ndarray) -> Facies:
         """Shifts the score of each facies, in a generator that allows it, to give it its share."""
         for bias in (x for x in generator.weights if x.path.endswith(f"{SCORES}/bias")):
-            scores = np.arctanh(draw().clip(-_ALMOST_ONE, _ALMOST_ONE))
+            scores = np.arctanh(draw().clip(-ALMOST_ONE, ALMOST_ONE))
             shares = np.mean(np.float32(real) == self._channel_codes, axis=0)
             if self.is_smooth:
                 slack = np.minimum(_SMOOTH_SLACK, shares / 5)

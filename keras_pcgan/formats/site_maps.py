@@ -64,7 +64,7 @@ class MapReader:
             values = np.ma.filled(np.ma.asarray(given, np.float32), np.nan)
         except (TypeError, ValueError) as error:
             if isinstance(given, str | PathLike):
-                return self._file(*_path_and_column(str(given)), domain)
+                return self._file(*path_and_column(str(given)), domain)
             raise InputError(
                 f"Expected a number, an array or a file, got {given!r:.80}."
             ) from error
@@ -136,7 +136,7 @@ class MapReader:
         return self._shaped(values), [*raster.notes, *notes]
 
 
-def _path_and_column(text: str) -> tuple[Path, str | None]:
+def path_and_column(text: str) -> tuple[Path, str | None]:
     """Splits FILE or FILE:COLUMN. Either may hold a colon, so the file is the one that exists."""
     ends = [len(text), *(place for place, letter in enumerate(text) if letter == ":")]
     for end in ends:

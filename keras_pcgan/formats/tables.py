@@ -110,7 +110,7 @@ class PointTable:
         return numbers[self.selected]
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     names: tuple[str, ...]
     last_line: int
     separator: str
@@ -152,7 +152,7 @@ def read_table(path: Path, wanted: Sequence[str] = (), layout: Layout = POINTS) 
     lines = first_lines(text)
     header = _listed_header(lines) if layout is POINTS else None
     header = header or _named_header(lines, is_header) or _unknown_header(path, lines, layout)
-    return _read_rows(path, after_line(text, header.last_line).split("\n"), header)
+    return read_rows(path, after_line(text, header.last_line).split("\n"), header)
 
 
 def find_names(path: Path, other: Layout) -> tuple[str, ...]:
@@ -168,7 +168,7 @@ def find_names(path: Path, other: Layout) -> tuple[str, ...]:
     return ()
 
 
-def _read_rows(path: Path, lines: list[str], header: _Header) -> PointTable:
+def read_rows(path: Path, lines: list[str], header: Header) -> PointTable:
     names, first = header.names, header.last_line + 1
     if role_of(names[0]) in ("label", None):  # Wells may be called "# 1" or "#A".
         lines, comment = [re.sub(r"^# +(?=\d)", "#", line) for line in lines], " *#( |$)"
@@ -203,41 +203,41 @@ def _read_rows(path: Path, lines: list[str], header: _Header) -> PointTable:
     return PointTable(path, names, rows, line_numbers, notes, np.arange(len(rows)), (*units,))
 
 
-def _listed_header(lines: list[Line]) -> _Header | None:
+def _listed_header(lines: list[Line]) -> Header | None:
     """Finds a header with one name to a line, as Petrel, RMS and GSLIB write it."""
     texts = [line.text.strip() for line in lines]
     if "BEGIN HEADER" in texts and "END HEADER" in texts[texts.index("BEGIN HEADER") + 2 :]:
         start, end = texts.index("BEGIN HEADER") + 1, texts.index("END HEADER")
         names = tuple(_PETREL_TYPE.sub("", text) for text in texts[start:end])
-        return _Header(names, lines[end].number, BLANKS) if any(names) else None
+        return Header(names, lines[end].number, BLANKS) if any(names) else None
     if attributes := [text.split()[1] for text in takewhile(_RMS_ATTRIBUTE.fullmatch, texts)]:
-        return _Header(("X", "Y", "TVDSS", *attributes), lines[len(attributes) - 1].number, BLANKS)
+        return Header(("X", "Y", "TVDSS", *attributes), lines[len(attributes) - 1].number, BLANKS)
     gslib = find_header(lines)
     if gslib and len(gslib.names) > 2:
-        return _Header(gslib.names, gslib.last_line, BLANKS)
+        return Header(gslib.names, gslib.last_line, BLANKS)
     return None
 
 
-def _named_header(lines: list[Line], is_header: Callable[..., bool]) -> _Header | None:
+def _named_header(lines: list[Line], is_header: Callable[..., bool]) -> Header | None:
     """Finds the last line before the numbers that passes `is_header`, as a title may pass too."""
     found = None
     for line in lines:
-        if found and sum(map(is_number, _split_names(line.text, found.separator))) >= 2:
+        if found and sum(map(is_number, split_names(line.text, found.separator))) >= 2:
             break
         for separator in SEPARATORS:
-            if is_header(names := _split_names(line.text, separator)):
-                found = _Header(names, line.number, separator)
+            if is_header(names := split_names(line.text, separator)):
+                found = Header(names, line.number, separator)
                 break
     return found
 
 
-def _unknown_header(path: Path, lines: list[Line], layout: Layout) -> _Header:
+def _unknown_header(path: Path, lines: list[Line], layout: Layout) -> Header:
     """Finds the first line of numbers, and takes the line above as names if it is as wide."""
     for above, line in zip([Line(0, ""), *lines], lines if layout is POINTS else (), strict=False):
         separator = "\t" if "\t" in line.text else find_separator(line.text)
-        fields = _split_names(line.text.rstrip(separator), separator)
+        fields = split_names(line.text.rstrip(separator), separator)
         if len(fields) > 2 and sum(map(is_number, fields)) >= 2 and not line.text.startswith("#"):
-            names = _split_names(above.text.rstrip(separator), separator)
+            names = split_names(above.text.rstrip(separator), separator)
             if fields == tuple(map(str, range(len(fields)))):
                 raise InputError(
                     f"{path}, line {line.number}: {line.text!r} could be a well, or the labels "
@@ -245,14 +245,14 @@ def _unknown_header(path: Path, lines: list[Line], layout: Layout) -> _Header:
                 )
             if len(names) != len(fields) or not any(names):
                 names = tuple(str(number) for number in range(1, len(fields) + 1))
-            return _Header(names, line.number - 1, separator)
+            return Header(names, line.number - 1, separator)
     raise InputError(
         f"{path}: expected a table with {layout.expected}, got a file that starts "
         f"{lines[0].text[:80] if lines else ''!r}."
     )
 
 
-def _split_names(text: str, separator: str) -> tuple[str, ...]:
+def split_names(text: str, separator: str) -> tuple[str, ...]:
     """Splits a line into names. It may be a title, so its quotes need not balance."""
     text = text.lstrip("# ")[: csv.field_size_limit()]
     if separator == BLANKS:  # A unit in brackets belongs to the name before it.

@@ -56,5 +56,6 @@ def pooled(images: Tensor, block: Sequence[int]) -> Tensor:
     """The mean of each block of rows and columns, in each layer. Part of a block counts as one."""
     *outer, height, width, channels = ops.shape(images)
     planes = ops.reshape(images, (-1, height, width, channels))
-    means = ops.average_pool(planes, tuple(block[-2:]), padding="same")
+    sides = tuple(block[-2:])  # Under JAX, Keras fails unless it is given the strides too.
+    means = ops.average_pool(planes, sides, sides, padding="same")
     return ops.reshape(means, (*outer, *ops.shape(means)[1:]))

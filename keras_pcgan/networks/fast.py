@@ -36,11 +36,17 @@ def accelerated(model: keras.Model, guides: Tensor | None = None) -> Callable[..
 
 
 def sharing_y(
-    generator: keras.Model, y: Tensor, z: Tensor, rows: Tensor, guides: Tensor | None = None
+    generator: keras.Model,
+    y: Tensor,
+    z: Tensor,
+    rows: Tensor,
+    guides: Tensor | None = None,
+    for_gradient: bool = False,
 ) -> Tensor:
     """G(y[rows], z) outside training. Layers that z does not reach run once for each y."""
     if is_functional(generator):
-        return _Accelerated(generator)([y, z], training=False, rows=rows, guides=guides)
+        options = {"rows": rows, "guides": guides, "for_gradient": for_gradient}
+        return _Accelerated(generator)([y, z], training=False, **options)
     return generator([ops.take(y, rows, axis=0), z], training=False)
 
 
@@ -58,8 +64,9 @@ class _Accelerated(layers.Layer):
         training: bool = False,
         rows: Tensor | None = None,
         guides: Tensor | None = None,
+        for_gradient: bool = False,
     ) -> Tensor:
-        sharing = None if rows is None else _Sharing([inputs[0], guides], rows)
+        sharing = None if rows is None else _Sharing([inputs[0], guides], rows, for_gradient)
         usual = sharing.apply if sharing else partial(_apply, bool(training))
 
         def apply(operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
@@ -73,7 +80,8 @@ class _Accelerated(layers.Layer):
 class _Sharing:
     """Runs the layers that depend only on y once for each y, and repeats results to meet z."""
 
-    def __init__(self, shared: list[Tensor | None], rows: Tensor) -> None:
+    def __init__(self, shared: list[Tensor | None], rows: Tensor, for_gradient: bool) -> None:
+        self._for_gradient = for_gradient
         self._shared, self._rows = {id(x): x for x in shared if x is not None}, rows
 
     def apply(self, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
@@ -84,14 +92,17 @@ class _Sharing:
             output = _apply(False, operation, *args, **kwargs)
             return self._shared.setdefault(id(output), output)
         args, kwargs = keras.tree.map_structure(self.expanded, (args, kwargs))
-        return _apply(False, operation, *args, **kwargs)
+        return _apply(self._for_gradient, operation, *args, **kwargs)
 
     def expanded(self, value: Any) -> Any:
         return ops.take(value, self._rows, axis=0) if id(value) in self._shared else value
 
 
 def _apply(learning: bool, operation: keras.Operation, /, *args: Any, **kwargs: Any) -> Any:
-    """Returns `operation(*args, **kwargs)`, computed by the fastest means."""
+    """Returns `operation(*args, **kwargs)`, computed by the fastest means.
+
+    Those differ if its gradient will be taken, as in `learning`.
+    """
     if is_built_in(operation) and not getattr(operation, "activity_regularizer", None):
         match type(operation).__name__, args:
             case "GroupNormalization", [x] if _is_instance_normalization(operation, x):

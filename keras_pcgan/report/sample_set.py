@@ -9,6 +9,7 @@ import numpy as np
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.gaps import present_cells
 from keras_pcgan.grid import Grid
+from keras_pcgan.inversion.problem import Inversion
 from keras_pcgan.metrics.cross_validation import find_holes
 from keras_pcgan.metrics.windows import Shape, Stack, fullest_windows
 from keras_pcgan.report.colours import Palette, scaled, widened
@@ -37,6 +38,7 @@ class SampleSet:
     is_averaged: bool = False  # It is True if each sample is the mean of several.
     holes: np.ndarray | None = None  # It numbers the cells of each named borehole, from 1.
     steered: Steered = field(default_factory=Steered)
+    inversion: Inversion | None = None
     colours_of: SampleSet | None = None  # A cut through a volume takes the volume's colours.
 
     @property

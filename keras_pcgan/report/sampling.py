@@ -19,6 +19,7 @@ from keras_pcgan.report.page import (
     write_page,
 )
 from keras_pcgan.report.panels.copies import copies_panel
+from keras_pcgan.report.panels.fit import fit_panel
 from keras_pcgan.report.panels.guides import guides_panel
 from keras_pcgan.report.panels.statistics import statistics_panels
 from keras_pcgan.report.panels.validation import validation_panel
@@ -52,7 +53,8 @@ MAP_TITLES = {
 def write_report(folder: Path, sample_set: SampleSet) -> dict[str, Verdict]:
     """Writes `report.html`, `realisations.png` and a `<key>.png` for each map into `folder`.
 
-    Returns the page's verdicts under the keys "guides", "wells" and "copies". Any may be absent.
+    Returns the page's verdicts under the keys "data", "guides", "wells" and "copies", where they
+    apply.
     """
     verdicts = {}
     training, notes = sample_set.training, sample_set.notes
@@ -62,6 +64,9 @@ def write_report(folder: Path, sample_set: SampleSet) -> dict[str, Verdict]:
         panels = [realisations_panel(sample_set, sheets), maps_panel(sample_set, maps)]
         if sample_set.grid.is_volume:
             panels.insert(0, blocks_panel(sample_set))
+        if sample_set.inversion:
+            panels.append(fit_panel(sample_set.inversion))
+            verdicts["data"] = panels[-1].verdict
         if sample_set.steered.maps:
             panels.append(guides_panel(sample_set))
             verdicts["guides"] = panels[-1].verdict

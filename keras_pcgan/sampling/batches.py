@@ -48,7 +48,8 @@ class Batcher:
         self, observed: np.ndarray, count: int, seed: int, average: int, steering: Steering | None
     ) -> Iterator[Batch]:
         """Yields the results in parts. Result i is the mean of `average` samples in a row."""
-        maps, warp = self._maps(steering), steering and steering.warp
+        maps = steering.maps_for(self._sampler.guides) if steering else []
+        warp = steering and steering.warp
         if warp:
             bands = [self._warped(observed, maps, seed, warp)]
         else:
@@ -63,17 +64,8 @@ class Batcher:
                 parts = (draw(indices[at : at + size]) for at in range(0, len(indices), size))
                 groups = (part.reshape(2, stop - start, -1, *part.shape[2:]) for part in parts)
                 images, drawn = _mean(groups, average)
-                if steering and steering.active is not None:
-                    images = np.where(_spread(steering.active, observed)[rows], images, np.nan)
+                images = steering.emptied(images, rows) if steering else images
                 yield Batch((slice(start, stop), rows), images, drawn)
-
-    def _maps(self, steering: Steering | None) -> list[np.ndarray]:
-        """A map for each of the model's guides, or none at all."""
-        if not (steering and steering.maps):
-            return []
-        blank = partial(np.full, fill_value=np.nan, dtype=np.float32)
-        ones = (1,) * self._sampler.rank
-        return [steering.maps.get(x.name, blank((*ones, x.width))) for x in self._sampler.guides]
 
     def _compiled(self, channels: int, is_raw: bool) -> Callable[..., Sequence[Tensor]]:
         """The graph that gives `realise`'s results, or if `is_raw`, the generator's own."""
@@ -105,8 +97,7 @@ class Batcher:
 
     def _warped(self, observed: np.ndarray, maps: list[np.ndarray], seed: int, warp: Warp) -> Band:
         """Draws fields on the model's own grid, and resamples them before they are decoded."""
-        given = [warp.carried_points(observed), *map(warp.carried_map, maps)]
-        bands = self._bands(given, seed, is_raw=True)
+        bands = self._bands(warp.carried(observed, maps), seed, is_raw=True)
         *layers, height, width, _ = observed.shape
         rows = min(STRIP_PLAN_CELLS, _STRIP_CELLS // math.prod(layers)) // width
         halo = self._sampler.measurement.put_back_radius or 0

@@ -14,6 +14,7 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.formats.properties import Properties
 from keras_pcgan.formats.writers import FORMATS, check_format, write_grid
+from keras_pcgan.inversion.problem import Inversion
 from keras_pcgan.limits import MAX_SEED
 from keras_pcgan.mri.site import ScanSite
 from keras_pcgan.report.page import REPORT
@@ -24,10 +25,12 @@ from keras_pcgan.sampling.model import Model
 from keras_pcgan.sampling.site import Site, numbered
 from keras_pcgan.sampling.steering import Steering
 from keras_pcgan.sampling.stored import Stored, new_array, write_summary_maps
-from keras_pcgan.storage.out_folder import Summary, replacing_outputs
+from keras_pcgan.storage.out_folder import SUMMARY, Summary, check_outputs, replacing_outputs
 from keras_pcgan.terminal import progress, say
 
 SAMPLES = "samples.npy"
+# Each of these files holds the attribute of an `Inversion` that it is named after.
+_INVERSION_FILES = ("z.npy", "predicted.npy")
 # A measurement's `site` names one of these classes, which reads the input and writes the report.
 SITES: dict[str, type[Site]] = {"grid": Site, "scan": ScanSite}
 # A continuous value counts as honoured within this share of the training range.
@@ -38,7 +41,7 @@ TOLERANCE = 0.05
 class Job:
     """A request for samples. `reference` is the training data [M, H, W, C], if it is available.
 
-    If the job is given its `samples`, it draws none.
+    If the job is given its `samples`, it draws none. They may come from an `inversion`.
     """
 
     model: Model
@@ -52,6 +55,7 @@ class Job:
     samples: np.ndarray | None = None
     properties: Properties = field(default_factory=dict)
     steering: Steering | None = None
+    inversion: Inversion | None = None
 
     def with_samples(self, samples: np.ndarray) -> Job:
         """Returns a job that reports on these samples, after checking that they fit the site."""
@@ -71,6 +75,11 @@ class Job:
         return replace(self, count=len(samples), samples=samples)
 
     @property
+    def is_seeded(self) -> bool:
+        """Whether the samples come from the job's seed."""
+        return self.samples is None or self.inversion is not None
+
+    @property
     def active(self) -> np.ndarray:
         """Which cells belong to the site, in a shape that broadcasts to its own."""
         given = self.steering.active if self.steering else None
@@ -79,6 +88,8 @@ class Job:
     @property
     def notes(self) -> tuple[str, ...]:
         notes = (*self.site.notes, *(self.steering.notes if self.steering else ()))
+        if self.inversion and not np.isnan(self.site.observed).all():
+            notes += ("The tests at the wells judge the model alone, without the measured data.",)
         if self.average == 1:
             return notes
         return (
@@ -88,8 +99,8 @@ class Job:
         )
 
 
-def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> Summary:
-    """Returns the summary. Earlier results are moved aside, or deleted if `overwrite` is set."""
+def check_job(job: Job, out_dir: Path, is_inverted: bool = False) -> None:
+    """Refuses a job whose results could not be written."""
     job.model.check_draws(job.count, job.seed, job.average)
     channels, is_volume = job.site.shape[-1], job.site.grid.is_volume
     for name in job.formats:
@@ -102,16 +113,24 @@ def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> Summary:
     if job.properties and not set(holders) & set(job.formats):
         raise InputError(f"--properties needs a --format that holds them: {', '.join(holders)}.")
     _check_room(out_dir, 4 * job.count * math.prod(job.site.shape))
+    check_outputs(out_dir, (SAMPLES, REPORT, *_INVERSION_FILES * is_inverted), SUMMARY)
+
+
+def run_job(job: Job, out_dir: Path, overwrite: bool = False) -> Summary:
+    """Returns the summary. Earlier results are moved aside, or deleted if `overwrite` is set."""
+    check_job(job, out_dir)
     say(*job.notes)
     with replacing_outputs(out_dir, (SAMPLES, REPORT), overwrite=overwrite) as (folder, summary):
         honoured = _write_samples(job, folder)
+        for name in _INVERSION_FILES if job.inversion else ():
+            np.save(folder / name, getattr(job.inversion, Path(name).stem))
         _write_realisations(job, folder)
         facts, maps = _facts(job, honoured), _write_maps(job, folder)
         verdicts = job.site.write_report(folder, _sample_set(job, folder, maps, facts))
         summary |= {
             "model": job.model.name,
             "count": job.count,
-            "seed": job.seed if job.samples is None else None,
+            "seed": job.seed if job.is_seeded else None,
             "average": job.average,
             "honoured_before_put_back": honoured,
             "notes": job.notes,
@@ -193,7 +212,7 @@ def _write_maps(job: Job, folder: Path) -> dict[str, np.ndarray]:
 
 def _facts(job: Job, honoured: float | None) -> dict[str, str]:
     step = job.model.provenance.step
-    seed = f", seed {job.seed}" if job.samples is None else ""
+    seed = f", seed {job.seed}" if job.is_seeded else ""
     facts = {
         "Model": job.model.name + (f", at step {step:,}" if step else ""),
         "Realisations": f"{job.count:,}{job.site.extent}{seed}",
@@ -237,4 +256,5 @@ def _sample_set(
         is_averaged=job.average > 1,
         holes=job.site.holes,
         steered=described(steering, model),
+        inversion=job.inversion,
     )

@@ -1,7 +1,7 @@
 """A trained generator with all that sampling needs."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from os import PathLike
@@ -17,20 +17,24 @@ from keras_pcgan.base.measurement import with_defaults
 from keras_pcgan.base.saving import describe, rebuild, validated
 from keras_pcgan.checks import check_shape
 from keras_pcgan.codecs import CODECS, Codec, Scale
-from keras_pcgan.config import SteeringOptions
+from keras_pcgan.config import USUAL_INVERTED, InversionOptions, SteeringOptions
 from keras_pcgan.errors import InputError, reading_fields
 from keras_pcgan.formats.site_maps import MapReader
 from keras_pcgan.grid import Grid, cell_name, listed
 from keras_pcgan.guides import GUIDES, Guide
 from keras_pcgan.guides.encoding import are_taken
+from keras_pcgan.inversion.measured import Measured
+from keras_pcgan.inversion.methods import solve
+from keras_pcgan.inversion.problem import Inversion, Problem
 from keras_pcgan.latent import Latent, Stride
 from keras_pcgan.limits import MAX_CELLS, MAX_VOLUME_CELLS, check_draws
 from keras_pcgan.measurements import MEASUREMENTS, Measurement
 from keras_pcgan.model import archive
 from keras_pcgan.model.description import Provenance, StoredLatent
 from keras_pcgan.model.locate import model_name
-from keras_pcgan.options import converted
+from keras_pcgan.options import converted, taken
 from keras_pcgan.sampling.batches import Batch, Batcher
+from keras_pcgan.sampling.prior import SitePrior, facies_values
 from keras_pcgan.sampling.repeatability import check_repeatable
 from keras_pcgan.sampling.sampler import Sampler
 from keras_pcgan.sampling.steering import Steering
@@ -115,9 +119,54 @@ class Model:
         as the `sample` command has them. `grid` gives the cells' size, and places maps in files.
         """
         self.check_draws(count, seed, average)
+        observed, steering = self._site(observed, grid, options)
+        return self.steered(observed, count, seed, average, steering)
+
+    def invert(
+        self,
+        observed: ArrayLike,
+        forward: Callable[[Any], Any],
+        data: ArrayLike,
+        noise: ArrayLike,
+        count: int = USUAL_INVERTED,
+        seed: int = 0,
+        *,
+        grid: Grid | None = None,
+        **options: Any,
+    ) -> Inversion:
+        """Draws `count` realisations that agree with `observed`, and also fit indirect `data` [M].
+
+        `forward` maps realisations [N, H, W, C] to predictions [N, M]. `noise` is a standard
+        deviation, one for each datum, or a covariance. The result has the `samples`, and their `z`
+        and `misfit`.
+
+        The `options` are those of `sample`, and `method`, `values`, `steps`, `members`, `rounds`
+        and `jobs`, as the `invert` command has them.
+        """
+        check_draws(count, seed)
+        fitting = InversionOptions(**converted(InversionOptions, taken(InversionOptions, options)))
+        measured = Measured.of(data, noise)
+        prior = self.prior(*self._site(observed, grid, options), fitting.values)
+        return solve(Problem(prior, forward, measured, count, seed), fitting)
+
+    def prior(
+        self,
+        observed: np.ndarray,
+        steering: Steering | None,
+        values: Mapping[str, float] | None,
+        names: Mapping[str, float] | None = None,
+    ) -> SitePrior:
+        """What inversion needs of a checked site. Facies have `values`, by code or by `names`."""
+        table = facies_values(values, self.codec.domain.codes, names or {})
+        return SitePrior(self.sampler, observed, steering, table)
+
+    def _site(
+        self, observed: ArrayLike, grid: Grid | None, options: dict[str, Any]
+    ) -> tuple[np.ndarray, Steering | None]:
+        """Checks the known values, and reads the options that steer the model."""
         spacing, observed = getattr(observed, "cell_size", ()), self.checked_observed(observed)
         if not (grid or spacing or options):
-            return self.steered(observed, count, seed, average, None)
+            return observed, None
         grid, trained = grid or Grid.of(observed), self.provenance
         check_shape(observed.shape, (*grid.array_shape, None), "For this grid, observed")
         axes = grid.stated_axes or trained.axes
@@ -125,8 +174,7 @@ class Model:
             grid, spacing=grid.stated_spacing or spacing or trained.cell_size or (), axes=axes
         )
         given = SteeringOptions(**converted(SteeringOptions, options))
-        steering = read_steering(self, observed, given, MapReader(grid), {})
-        return self.steered(observed, count, seed, average, steering)
+        return observed, read_steering(self, observed, given, MapReader(grid), {})
 
     def steered(
         self, observed: np.ndarray, count: int, seed: int, average: int, steering: Steering | None

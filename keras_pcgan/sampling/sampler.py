@@ -44,11 +44,13 @@ class Sampler:
     def tilings(self) -> tuple[Tiling, ...]:
         return tilings_of(self.generator, self.latent, self.measurement.put_back_radius)
 
-    def generate(self, y: Tensor, z: Tensor, maps: Tensor | None = None) -> Tensor:
+    def generate(
+        self, y: Tensor, z: Tensor, maps: Tensor | None = None, for_gradient: bool = False
+    ) -> Tensor:
         """Returns the generator's own output."""
         if maps is not None and (inlet := Inlet.of(self.generator)):
             maps = encoded(self.guides, maps, inlet, self.latent.strides)
-        return self.latent.generate(self.generator, y, z, guides=maps)
+        return self.latent.generate(self.generator, y, z, guides=maps, for_gradient=for_gradient)
 
     def checked_inputs(self, y: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
         y = checked_images(y, self.y_shape, "y", bounded=self.measurement.pixelwise)

@@ -1,13 +1,14 @@
 """What is known of a site beside its wells: guides, direction, size and outline."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from keras_pcgan.grid import Grid
+from keras_pcgan.guides import Guide
 
 if TYPE_CHECKING:
     from keras_pcgan.sampling.warp import Warp
@@ -49,6 +50,20 @@ class Steering:
 
         plan, sides = degrees.reshape(degrees.shape[-3:-1]), self.grid.array_shape
         return Warp.of(sides, self.grid.spacing, tuple(self.model_spacing), plan)
+
+    def maps_for(self, guides: Sequence[Guide]) -> list[np.ndarray]:
+        """A map for each of a model's `guides`, or none at all."""
+        blank, ones = (
+            partial(np.full, fill_value=np.nan, dtype=np.float32),
+            (1,) * len(self.grid.shape),
+        )
+        return [self.maps.get(x.name, blank((*ones, x.width))) for x in guides if self.maps]
+
+    def emptied(self, samples: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
+        """Gives `samples` of some `rows` or layers NaN in the cells outside the site."""
+        if self.active is None:
+            return samples
+        return np.where(self.active[rows if len(self.active) > 1 else ...], samples, np.nan)
 
     def without(self, option: str) -> Steering:
         if option in self.maps:

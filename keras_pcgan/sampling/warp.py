@@ -4,9 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from keras import ops
 from scipy import ndimage, sparse
 
+from keras_pcgan.backend import Tensor
 from keras_pcgan.sampling.bending import bent_coordinates
+
+# A cell of the site is interpolated from this many of a layer of the model.
+_TAPS = 16
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,10 @@ class Warp:
         ends = self.layers[-1], *self.nodes.max(axis=(1, 2))
         return tuple(int(np.ceil(end)) + 1 for end in ends)[-len(self.sides) :]
 
+    def carried(self, observed: np.ndarray, maps: list[np.ndarray]) -> list[np.ndarray]:
+        """The known values and then the maps, on the model's grid."""
+        return [self.carried_points(observed), *map(self.carried_map, maps)]
+
     def carried_points(self, values: np.ndarray, into: np.ndarray | None = None) -> np.ndarray:
         """Moves each cell of `values` [..., C] that is not NaN to the model's nearest cell."""
         if into is None:
@@ -75,7 +84,7 @@ class Warp:
         (row, row_weights), (column, weights) = _cubic(down, height), _cubic(across, width)
         cells = (row[:, :, None] * width + column[:, None]).ravel()
         weights = (row_weights[:, :, None] * weights[:, None]).ravel()
-        starts = np.arange(0, len(cells) + 1, 16, dtype=np.int32)
+        starts = np.arange(0, len(cells) + 1, _TAPS, dtype=np.int32)
         return sparse.csr_array((weights, cells, starts), (len(down), height * width))
 
     def on_site_layers(self, fields: np.ndarray) -> np.ndarray:
@@ -86,6 +95,22 @@ class Warp:
             return fields
         taps = zip(*(each.T for each in _cubic(self.layers, fields.shape[1])), strict=True)
         return np.asarray(sum(fields[:, at] * weight[:, None, None, None] for at, weight in taps))
+
+    def resampled(self, fields: Tensor) -> Tensor:
+        """Both interpolations at once, on a tensor, so that they have a gradient."""
+        count, *_, height, width, channels = fields.shape
+        matrix, depth = (
+            self.interpolation(slice(None)),
+            fields.shape[1] if len(self.sides) == 3 else 1,
+        )
+        planes = ops.reshape(fields, (count, depth, height * width, channels))
+        if len(self.sides) == 3:
+            mixing = self.on_site_layers(np.eye(depth, dtype=np.float32)[..., None, None, None])
+            planes = ops.einsum("bdnc,dl->blnc", planes, mixing[..., 0, 0, 0])
+        cells, weights = (each.reshape(-1, _TAPS).T for each in (matrix.indices, matrix.data))
+        taps = zip(cells, weights[..., None], strict=True)
+        total = sum(ops.take(planes, at, axis=2) * weight for at, weight in taps)
+        return ops.clip(ops.reshape(total, (count, *self.sides, channels)), -1.0, 1.0)
 
     def _coordinates(self, rows: slice) -> np.ndarray:
         down, across = map(_linear, self.sides[-2:], self.nodes.shape[1:], strict=True)

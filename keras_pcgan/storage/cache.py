@@ -47,18 +47,22 @@ def arrays_key(arrays: Iterable[np.ndarray]) -> str:
 def cached_arrays(name: str, make: Callable[[], Arrays]) -> Arrays:
     """Reads the cache's entry `name`, first filling it from `make()` if it is absent or damaged."""
     path = cache_dir() / f"{name}.npz"
-    if arrays := _read_arrays(path):
+    if arrays := read_arrays(path):
         return arrays
     with writing_to(path.parent, "PCGAN_CACHE_DIR"), FileLock(path.with_suffix(".lock")):
-        if arrays := _read_arrays(path):  # Another process may have made it while we waited.
+        if arrays := read_arrays(path):  # Another process may have made it while we waited.
             return arrays
-        arrays = make()
-        with atomic_path(path) as staged:
-            np.savez(staged, allow_pickle=False, **arrays, key=arrays_key(arrays.values()))
+        write_arrays(path, arrays := make())
     return arrays
 
 
-def _read_arrays(path: Path) -> Arrays | None:
+def write_arrays(path: Path, arrays: Arrays) -> None:
+    with writing_to(path.parent, "PCGAN_CACHE_DIR"), atomic_path(path) as staged:
+        np.savez(staged, allow_pickle=False, **arrays, key=arrays_key(arrays.values()))
+
+
+def read_arrays(path: Path) -> Arrays | None:
+    """Returns what `write_arrays` was given, or None if its file is absent or damaged."""
     # A damaged archive raises errors of many kinds, or silently lacks some of its members.
     with suppress(Exception), path.open("rb") as file:
         *named, (_, key) = np.load(file, allow_pickle=False).items()

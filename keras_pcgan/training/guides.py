@@ -83,7 +83,7 @@ class Guiding:
         return Guidance(self._target, self._others, self._codec, maps, is_free)
 
     def _decoded(self, images: np.ndarray) -> np.ndarray:
-        decoded = self._codec.decode(
-            ops.convert_to_tensor(np.nan_to_num(images[..., : self._codec.channels]))
-        )
+        with keras.device("cpu"):  # On a GPU, this would have to wait for the step under way.
+            filled = ops.convert_to_tensor(np.nan_to_num(images[..., : self._codec.channels]))
+            decoded = self._codec.decode(filled)
         return np.where(np.isnan(images[..., :1]), np.nan, ops.convert_to_numpy(decoded))

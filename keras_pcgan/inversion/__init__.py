@@ -1,0 +1,1 @@
+"""Choosing z so that realisations also fit indirect data, such as travel times or heads."""
