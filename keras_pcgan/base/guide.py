@@ -65,12 +65,21 @@ class Target(Guide):
             raise ValueError("A correction must have rising values for each channel.")
 
     def corrected(self, standardised: Tensor) -> Tensor:
+        if not self.correction:
+            return standardised
+        additions = self.additions(standardised)
+        if self.channels > 1:  # Shares must still add up to 1, as they always do in training.
+            additions -= ops.mean(additions, axis=-1, keepdims=True)
+        return standardised + additions
+
+    def additions(self, standardised: Tensor) -> Tensor:
+        """What the `correction` gives for each channel by itself."""
         additions = []
         for channel, knots in enumerate(self.correction):
             places, added = np.array(knots, np.float32).T
             steps = (standardised[..., channel, None] - places[:-1]) / np.diff(places)
             additions.append(ops.sum(ops.clip(steps, 0.0, 1.0) * np.diff(added), axis=-1))
-        return standardised + ops.stack(additions, -1) if additions else standardised
+        return ops.stack(additions, -1)
 
     @property
     def attained(self) -> np.ndarray:

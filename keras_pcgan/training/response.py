@@ -25,10 +25,12 @@ _SIDES, _BATCH = {2: (192, 192), 3: (16, 64, 64)}, 4
 # The response is measured on this share of the cells that training has seen. On fewer than
 # `_FEWEST_DRAWS` realisations, chance would outweigh it.
 _SHARE, _FEWEST_DRAWS, _MOST_CELLS = 1 / 12, 64, 2**24
-# A polynomial is fitted, of a degree for this many realisations, and kept as this many knots.
-_DRAWS_PER_DEGREE, _KNOTS = 100, 9
+# A polynomial is fitted, with a degree for this many realisations, and is kept as some knots. The
+# response has steps, since bodies come in whole numbers, so a low degree would miss it.
+_DRAWS_PER_DEGREE, _HIGHEST_DEGREE, _KNOTS = 12, 8, 17
 # A correction is at most this share of the range that was asked for.
 _LARGEST = 0.2
+_SWEEPS = 6
 
 
 class ResponseMatcher:
@@ -43,14 +45,15 @@ class ResponseMatcher:
         batches = int(cells / (_BATCH * math.prod(self._sides)))
         if not guides or batches * _BATCH < _FEWEST_DRAWS:
             return guides
-        target, rng = guides[0], np.random.default_rng(0)
+        target, rows = guides[0], np.arange(batches * _BATCH)
         assert isinstance(target, Target)
-        shifts = rng.uniform(-1, 1, (batches * _BATCH, target.width))
-        asked = np.array([target.shifted(each, rng) for each in shifts], np.float32)
-        drawn = self._means(asked, target, codec)
-        asked = ops.convert_to_numpy(target.standardised(ops.convert_to_tensor(asked)))
-        correction = tuple(map(_knots, asked.T, drawn.T, target.bounds, strict=True))
-        return replace(target, correction=correction), *guides[1:]
+        # As a user would, each row asks for one facies, and leaves the others to share the rest.
+        own, ends = rows % target.channels, np.array(list(target.reach.values()))
+        maps, column = np.full((len(rows), target.width), np.nan, np.float32), own - target.channels
+        maps[rows, column] = ends[column, 0] + np.ptp(ends, axis=1)[column] * rows / rows[-1]
+        asked = ops.convert_to_numpy(target.standardised(ops.convert_to_tensor(maps)))
+        drawn = self._means(maps, target, codec)
+        return _corrected(target, asked, drawn[rows, own], own), *guides[1:]
 
     def _means(self, asked: np.ndarray, target: Target, codec: Codec) -> np.ndarray:
         """The standardised mean of one realisation for each constant map [N, width]."""
@@ -75,15 +78,33 @@ class ResponseMatcher:
         return backend.compiled(draw, reads=sampler.generator.variables)
 
 
+def _corrected(target: Target, asked: np.ndarray, drawn: np.ndarray, own: np.ndarray) -> Target:
+    """Row i `asked` [N, channels] for a value in the channel `own[i]`, and has `drawn[i]` there.
+
+    Each facies's correction takes from the others', so all are fitted in turn until they settle.
+    """
+    places, lost = (np.arange(len(own)), own), np.zeros(len(own))
+    wanted = ops.convert_to_tensor(asked)
+    for _ in range(_SWEEPS):
+        by_channel = (np.array([asked[places], drawn, lost])[:, own == x] for x in np.unique(own))
+        knots = (_knots(*rows, ends) for rows, ends in zip(by_channel, target.bounds, strict=True))
+        target = replace(target, correction=tuple(knots))
+        lost = ops.convert_to_numpy(wanted + target.additions(wanted) - target.corrected(wanted))[
+            places
+        ]
+    return target
+
+
 def _knots(
-    asked: np.ndarray, drawn: np.ndarray, ends: np.ndarray
+    asked: np.ndarray, drawn: np.ndarray, lost: np.ndarray, ends: np.ndarray
 ) -> tuple[tuple[float, float], ...]:
     """Pairs of a value that is wanted, and what to add to it. Nothing is added at the `ends`."""
     levels = np.linspace(asked.min(), asked.max(), _KNOTS)
-    degree = max(2, len(asked) // _DRAWS_PER_DEGREE)
+    degree = np.clip(len(asked) // _DRAWS_PER_DEGREE, 1, _HIGHEST_DEGREE)
     shortfall = np.polynomial.Polynomial.fit(asked, asked - drawn, degree)(levels)
     shortfall = shortfall.clip(*_LARGEST * np.ptp(levels) * np.array([-1, 1]))
+    additions = shortfall + np.interp(levels - shortfall, asked, lost)
     knots = [(ends[0], 0.0)]
-    for wanted, added in zip(levels - shortfall, shortfall, strict=True):
+    for wanted, added in zip(levels - shortfall, additions, strict=True):
         knots += [(wanted, added)] * bool(knots[-1][0] < wanted < ends[1])
     return tuple((float(wanted), float(added)) for wanted, added in (*knots, (ends[1], 0.0)))

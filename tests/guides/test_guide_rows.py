@@ -92,6 +92,14 @@ def test_a_correction_is_interpolated_and_ends_at_nothing():
     np.testing.assert_allclose(np.ravel(corrected), [-5, -1.3, 0, 3.3, 4.5], atol=1e-6)
 
 
+def test_corrected_shares_of_three_facies_still_add_up_to_1():
+    idle = (-2, 0), (2, 0)
+    guide = Probability(
+        (0, 1, 2), (0.5, 0.3, 0.2), correction=(((-1, 0), (0, 0.3), (1, 0)), idle, idle)
+    )
+    np.testing.assert_allclose(guide.corrected(np.zeros((1, 3), "f4")), [[0.2, -0.1, -0.1]], 1e-6)
+
+
 def test_the_reach_ends_where_realisations_did():
     knots = (-0.5, 0), (-0.2, -0.1), (0.4, 0.1), (1.5, 0)
     reach = Probability(TWO.codes, TWO.shares, correction=(knots,)).reach

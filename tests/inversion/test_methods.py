@@ -68,7 +68,7 @@ def check_the_linear_posterior(method, noise):
 
 def test_the_gradient_method_under_jax():
     code = "import test_methods as t; t.check_the_linear_posterior('gradient', t.CORRELATED)\n"
-    code += "t.check_a_site('gradient', 'facies', 3, True)"
+    code += "t.check_a_site('gradient', 'facies', 2, True)"
     paths = os.pathsep.join([os.path.dirname(__file__), *sys.path])  # noqa: PTH120
     tiny.run_python("-c", code, env=os.environ | {"KERAS_BACKEND": "jax", "PYTHONPATH": paths})
 
@@ -98,7 +98,7 @@ def check_a_site(method, kind, rank, is_turned):
 
     data = predictions(model.sample(observed, seed=9, **site))[0]
     options = site | values | SMALL[method] | {"method": method}
-    result = model.invert(observed, row_means, data, 0.1, 4, **options)
+    result = model.invert(observed, row_means, data, 0.03, 4, **options)
     known = ~np.isnan(observed)
     assert (result.samples[:, known] == observed[known]).all()
     assert np.allclose(result.predicted, predictions(result.samples), atol=1e-5)
@@ -107,7 +107,7 @@ def check_a_site(method, kind, rank, is_turned):
     before = predictions(model.sample(observed, 4, **site))
     assert np.allclose(result.predicted_before, before, atol=1e-4)
     if (method, kind, rank) == ("ensemble", "facies", 2):
-        masked = model.invert(observed, row_means, data, 0.1, 4, active=active, **options).samples
+        masked = model.invert(observed, row_means, data, 0.03, 4, active=active, **options).samples
         assert np.isnan(masked[:, 0]).all() and (masked[:, 1:] == result.samples[:, 1:]).all()
 
 
