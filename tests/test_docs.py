@@ -130,6 +130,11 @@ def test_python_api():
     assert keras_pcgan.load("mine.keras").sample(np.full((16, 16), np.nan)).shape == (1, 16, 16, 1)
 
 
+def test_inversion():
+    result = run_examples("docs/inversion.md")["result"]
+    assert result.fitted.all() and (result.samples[:, 12, 16] == 255).all()
+
+
 def test_serving():
     run_small(*commands("docs/serving.md"))
     names = run_examples("docs/serving.md")
