@@ -1,5 +1,6 @@
 """Reading a list of numbers, such as travel times, or their covariance."""
 
+import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from keras_pcgan.formats.text import (
 )
 from keras_pcgan.limits import MAX_TABLE_BYTES
 
+_DAMAGED_ROW = re.compile(r"\d[.,]\d|^\d+[,;\t]|#[A-Z/0]+[!?]|(?i:^\W*(inf|infinity|nan|n/?a)\W*$)")
 _MISSING = "expected a number. Leave a missing datum out of this file and of the forward model."
 
 
@@ -84,7 +86,11 @@ def _header(path: Path, lines: list[Line], wanted: str | None) -> tuple[Header, 
             return False
         return all(not is_word(field) for is_numeric, field in pairs if is_numeric)
 
-    first = next(filter(is_row, rows))
+    start = lines.index(next(filter(is_row, rows), rows[0]))
+    # A damaged first row must be refused by name, and not be taken for a part of the header.
+    while start > 1 and _DAMAGED_ROW.search(lines[start - 1].text):
+        start -= 1
+    first = lines[start]
     above = [split_names(x.text, separator) for x in lines if x.number < first.number]
     above = [names for names in above if len(names) == len(form) and any(names)]
 

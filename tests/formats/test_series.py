@@ -52,6 +52,8 @@ def test_other_sources(tmp_path):
         ("well,head\nP1,\nP2,13\nP3,2\nP4,1\n", "line 2: expected a number"),
         ("well,head\nP1,1\nP2,NA\nP3,2\nP4,1\n", "line 3: expected a number"),
         ("12.5\n13.2x\n1\n2\n", "line 2"),
+        ("time\nNaN\n1\n2\n", "line 2: expected a number"),
+        ("well,head\nP1,about 1.5\nP2,2\nP3,2\nP4,1\n", "line 2: expected a number"),
         ("time\n", "expected a column of numbers"),
     ],
 )
