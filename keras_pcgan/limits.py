@@ -18,8 +18,8 @@ MAX_MODEL_BYTES, MAX_MODEL_TEXT_BYTES = 2**32, 2**24
 # The product of these two stays below 2³², where a sample's 32-bit index would wrap round.
 MAX_COUNT, MAX_AVERAGE = 1_000_000, 4096
 MAX_CASES = 1_000_000
-# Inversion holds a whole grid's gradient in memory, or the z or the predictions of all members.
-MAX_INVERTED_CELLS, MAX_ENSEMBLE_VALUES = 2**22, 2**29
+# Inversion holds a whole grid's gradient in memory, and arrays with a row for every realisation.
+MAX_INVERTED_CELLS, MAX_INVERTED_VALUES = 2**22, 2**29
 MAX_DATA, MAX_CORRELATED_DATA = 100_000, 10_000
 
 
@@ -41,6 +41,15 @@ def check_file_size(path: Path, max_bytes: int) -> None:
     if (size := path.stat().st_size) > max_bytes:
         raise InputError(
             f"{path}: expected at most {max_bytes:,} bytes, got {size:,}. Use a part of it."
+        )
+
+
+def check_room(rows: int, length: int, name: str) -> None:
+    """Refuses an inversion that would hold too many `rows` of this `length` in memory."""
+    if rows * length > MAX_INVERTED_VALUES:
+        raise InputError(
+            f"An inversion of this size may have {MAX_INVERTED_VALUES // length:,} {name} at most, "
+            f"and not {rows:,}."
         )
 
 

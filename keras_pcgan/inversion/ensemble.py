@@ -13,10 +13,10 @@ from keras_pcgan.errors import InputError
 from keras_pcgan.inversion import rejection
 from keras_pcgan.inversion.problem import Inversion, Prior, Problem
 from keras_pcgan.inversion.simulator import Simulator
-from keras_pcgan.limits import MAX_ENSEMBLE_VALUES
+from keras_pcgan.limits import check_room
 from keras_pcgan.terminal import progress
 
-_USUAL_MEMBERS, FEWEST_MEMBERS = 500, 8
+_USUAL_MEMBERS, _FEWEST_MEMBERS = 500, 8
 # Over the rounds, α falls by this many times the first squared misfit.
 _FALL = 4.0
 # Updates are localised if u has this many numbers for each member. A correlation counts within a
@@ -86,9 +86,8 @@ def _taper(prior: Prior, u: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     if u[0].size < _LOCALISED_FROM * len(u) or (means := prior.local_means(u)) is None:
         return np.ones((predicted.shape[1], 1), np.float32)
     correlations = np.tensordot(_standardised(predicted).T, _standardised(means), 1)
-    standard_errors = np.arctanh(
-        np.abs(correlations).max(axis=-1).clip(max=ALMOST_ONE)
-    ) * math.sqrt(len(u))
+    strongest = np.abs(correlations).max(axis=-1).clip(max=ALMOST_ONE)
+    standard_errors = np.arctanh(strongest) * math.sqrt(len(u))
     # Among this many correlations, chance gives about this number of standard errors at most.
     chance = math.sqrt(2 * math.log(means[0].size))
     nearby = ndimage.maximum_filter(standard_errors, _NEARBY, axes=range(1, means.ndim - 1))
@@ -106,7 +105,7 @@ def _survivors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The members for which the forward model works, and their predictions."""
     works = ~np.isnan(predicted[:, 0])
-    if works.sum() < FEWEST_MEMBERS:
+    if works.sum() < _FEWEST_MEMBERS:
         raise InputError(
             f"The forward model has failed for {len(simulator.failures):,} members, and only "
             f"{works.sum()} are left. The last cause: {simulator.failures[-1]}"
@@ -115,14 +114,11 @@ def _survivors(
 
 
 def _check_members(members: int, problem: Problem) -> None:
-    if members < (fewest := max(problem.count, FEWEST_MEMBERS)):
+    if members < (fewest := max(problem.count, _FEWEST_MEMBERS)):
         raise InputError(
             f"The realisations are some of the members, so there must be at least {fewest:,} "
             f"members, and not {members:,}."
         )
-    each = max(math.prod(problem.prior.shape), len(problem.measured))
-    if members * each > MAX_ENSEMBLE_VALUES:
-        raise InputError(
-            f"Each member holds {each:,} numbers here, so there may be at most "
-            f"{MAX_ENSEMBLE_VALUES // each:,} members, and not {members:,}."
-        )
+    prior, data = problem.prior, len(problem.measured)
+    check_room(members, max(math.prod(prior.shape), data), "members")
+    check_room(data, math.prod(prior.shape[:-1]), "data")

@@ -30,8 +30,8 @@ _FIRST_WEIGHT, _ANNEALED_SHARE = 1 / 300, 2 / 3
 _SHARPNESS, _HARDENING = (4.0, 24.0), (0.5, 0.8)
 # A realisation is stuck if it does not fit, and has this many times the median misfit.
 _STUCK = 1.05
-# Up to this many realisations show whether rejection sampling can be afforded.
-_PILOT = 256
+# Up to this many realisations, with this many numbers in u, show if rejection sampling is in reach.
+_PILOT, _PILOT_VALUES = 256, 2**26
 _ADVICE = "Write it in keras.ops, or use the ensemble method, which takes any function."
 
 
@@ -48,7 +48,8 @@ def invert(problem: Problem, steps: int = 300) -> Inversion:
     starts = prior.draw(np.arange(count + size), problem.seed)
     before = predict(starts[:count])
     _check_gradient(problem, prior.physical(starts[:size]))
-    more = np.arange(count, max(count + 1, min(_PILOT, count * steps // 8)))
+    trials = min(_PILOT, _PILOT_VALUES // starts[0].size, count * steps // 8)
+    more = np.arange(count, max(count + 1, trials))
     pilot = np.concat([before, predict(prior.draw(more, problem.seed))])
     if exact := rejection.accepted(problem, predict, pilot, 2 * count * steps):
         return problem.solved(*exact, before, "rejection", sum(runs))

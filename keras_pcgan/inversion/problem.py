@@ -1,5 +1,6 @@
 """What a method of inversion is given, and what it returns."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -7,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from keras_pcgan.inversion.measured import Measured
+from keras_pcgan.limits import check_room
 
 # This maps realisations [N, ..., C] to their predictions [N, M].
 type Forward = Callable[[Any], Any]
@@ -20,6 +22,7 @@ class Prior(Protocol):
     """
 
     shape: tuple[int, ...]
+    sample_size: int
     batch_size: int
     inputs: Any
     variables: list[Any]
@@ -50,6 +53,10 @@ class Problem:
     measured: Measured
     count: int
     seed: int
+
+    def __post_init__(self) -> None:
+        lengths = self.prior.sample_size, math.prod(self.prior.shape), len(self.measured)
+        check_room(self.count, max(lengths), "realisations")
 
     def solved(
         self, u: np.ndarray, predicted: np.ndarray, before: np.ndarray, *tallies: Any

@@ -47,6 +47,7 @@ class SitePrior:
         self.inputs = tuple(map(ops.convert_to_tensor, (observed[None], stacked[None])))
         self.variables = sampler.generator.variables
         self.shape = sampler.latent.shape_for(*sides)
+        self.sample_size = observed.size
         self.batch_size = int(batch_size(sides))
         self._realise = backend.compiled(self._hard, reads=self.variables)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -53,11 +53,8 @@ class Steering:
 
     def maps_for(self, guides: Sequence[Guide]) -> list[np.ndarray]:
         """A map for each of a model's `guides`, or none at all."""
-        blank, ones = (
-            partial(np.full, fill_value=np.nan, dtype=np.float32),
-            (1,) * len(self.grid.shape),
-        )
-        return [self.maps.get(x.name, blank((*ones, x.width))) for x in guides if self.maps]
+        blank = np.full((1,) * (len(self.grid.shape) + 1), np.nan, np.float32)
+        return [self.maps.get(x.name, blank.repeat(x.width, -1)) for x in guides if self.maps]
 
     def emptied(self, samples: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
         """Gives `samples` of some `rows` or layers NaN in the cells outside the site."""

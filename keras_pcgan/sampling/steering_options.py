@@ -1,7 +1,6 @@
 """Reading the options that steer a model, and refusing those that it cannot follow."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,8 +46,15 @@ def read_steering(
     grid = reader.grid
     stretch = given.stretch and (*given.stretch, 1.0)[: max(len(grid.shape), len(given.stretch))]
     trained = model.provenance.cell_size
-    steering = Steering(grid, maps, rotation, stretch, trained, active)
-    return replace(steering, notes=(*reader.notes, *_checked_warp(model, steering)))
+    notes = reader.notes
+    if trained and not np.allclose(trained, grid.spacing, 1e-4, 0):
+        notes += (
+            f"The training image has cells of {listed(trained)}, and this grid of "
+            f"{listed(grid.spacing)}. Realisations are resampled, so that bodies keep their size.",
+        )
+    steering = Steering(grid, maps, rotation, stretch, trained, active, notes)
+    _check_warp(model, steering)
+    return steering
 
 
 def _guide[Row](model: Model, row: type[Row]) -> Row:
@@ -159,8 +165,8 @@ def _check_reach(values: np.ndarray, reach: tuple[float, float], flag: str, usua
         )
 
 
-def _checked_warp(model: Model, steering: Steering) -> list[str]:
-    """Refuses a turn or a stretch that the model cannot draw. Returns a note on its cell size."""
+def _check_warp(model: Model, steering: Steering) -> None:
+    """Refuses a turn or a stretch that the model cannot draw."""
     grid, stretch, trained = steering.grid, steering.stretch, steering.trained_spacing
     if stretch and len(stretch) > len(grid.shape):
         raise InputError("--stretch takes two numbers for a 2D grid.")
@@ -172,7 +178,7 @@ def _checked_warp(model: Model, steering: Steering) -> list[str]:
             f"cells, but these ask for {listed(factors.round(4))}. Check their units.{sizes}"
         )
     if steering.warp is None:
-        return []
+        return
     if not (model.latent.stride and model.measurement.is_scattered):
         raise InputError(
             "--rotation, --stretch and another --cell_size need a fully convolutional model of "
@@ -182,9 +188,3 @@ def _checked_warp(model: Model, steering: Steering) -> list[str]:
         model.check_size(*steering.warp.model_sides)
     except InputError as error:
         raise InputError(f"The turned or stretched grid is too large. {error}") from error
-    if not trained or np.allclose(trained, grid.spacing, 1e-4, 0):
-        return []
-    return [
-        f"The training image has cells of {listed(trained)}, and this grid of "
-        f"{listed(grid.spacing)}. Realisations are resampled, so that bodies keep their size."
-    ]

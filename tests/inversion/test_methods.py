@@ -219,6 +219,8 @@ def test_sites_and_models_that_cannot_be_inverted():
     model = guided("facies", 2)
     with pytest.raises(InputError, match=r"each of the facies 1, 2.* 5, but names 1, 2"):
         model.invert(NOTHING, in_ops, DATA, 1, values={1: 3, 2: 4})
+    with pytest.raises(InputError, match="8,192 realisations at most"):
+        model.invert(np.full((256, 256), np.nan), in_ops, DATA, 1, count=9000)
     with pytest.raises(InputError, match="up to 4,194,304 cells"):
         model.invert(np.full((2049, 2048), np.nan), in_ops, DATA, 1, grid=Grid((2048, 2049)))
 
