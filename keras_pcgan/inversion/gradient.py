@@ -20,8 +20,10 @@ from keras_pcgan.inversion.problem import Inversion, Problem
 from keras_pcgan.tensors import image_axes, in_batches
 from keras_pcgan.terminal import progress
 
-# These are Adam's settings. Its rate falls to nothing.
-_RATE, _MOMENTUM, _MEMORY = 0.25, 0.9, 0.99
+# These are Adam's settings. Its rate starts high, to leave local minima, and falls to nothing.
+_RATE, _MOMENTUM, _MEMORY = 0.6, 0.9, 0.99
+# It falls faster over this last share of the steps, so that realisations come to rest.
+_SETTLING_SHARE = 0.25
 # The data start with this weight, and have their full one after this share of the steps. Broad
 # features are then fitted first, which avoids most local minima.
 _FIRST_WEIGHT, _ANNEALED_SHARE = 1 / 300, 2 / 3
@@ -30,6 +32,7 @@ _FIRST_WEIGHT, _ANNEALED_SHARE = 1 / 300, 2 / 3
 _SHARPNESS, _HARDENING = (4.0, 24.0), (0.5, 0.8)
 # A realisation is stuck if it does not fit, and has this many times the median misfit.
 _STUCK = 1.05
+_FEW = 8
 # Up to this many realisations, with this many numbers in u, show if rejection sampling is in reach.
 _PILOT, _PILOT_VALUES = 256, 2**26
 _ADVICE = "Write it in keras.ops, or use the ensemble method, which takes any function."
@@ -37,7 +40,8 @@ _ADVICE = "Write it in keras.ops, or use the ensemble method, which takes any fu
 
 def invert(problem: Problem, steps: int = 300) -> Inversion:
     prior, count, measured = problem.prior, problem.count, problem.measured
-    size = math.ceil(count / max(2, math.ceil(count / prior.batch_size)))
+    # Many realisations go in two batches at least, so that a spare batch adds no more than half.
+    size = math.ceil(count / max(1 + (count > _FEW), math.ceil(count / prior.batch_size)))
     runs: list[int] = []
 
     def predict(u: np.ndarray) -> np.ndarray:
@@ -101,7 +105,8 @@ def _descend(
         gradient /= np.sqrt(np.mean(gradient**2, axis=image_axes(u), keepdims=True)) + 1e-12
         mean += (1 - _MOMENTUM) * (gradient - mean)
         square += (1 - _MEMORY) * (np.mean(gradient**2, axis=-1, keepdims=True) - square)
-        u -= _RATE * (1 - done) * mean / (np.sqrt(square / (1 - _MEMORY ** (step + 1))) + 1e-6)
+        rate = _RATE * (1 - done) * min(1, (1 - done) / _SETTLING_SHARE)
+        u -= rate * mean / (np.sqrt(square / (1 - _MEMORY ** (step + 1))) + 1e-6)
         tick()
     return u
 
