@@ -25,6 +25,17 @@ def test_subsurface_draws_connected_channels_through_its_wells():
     assert 0.1 < (samples[0] != samples[1]).mean() < 0.45
 
 
+def test_subsurface_3d_draws_thin_channels_along_x_and_meets_a_proportion():
+    assert find_model("subsurface_3d").stat().st_size < 4e6
+    model, observed = keras_pcgan.load("subsurface_3d"), np.full((16, 64, 64), np.nan)
+    observed[:, 30, 30] = np.arange(16) // 4 == 1
+    sand = model.sample(observed, 4)[..., 0]
+    assert (sand[:, :, 30, 30] == observed[:, 30, 30]).all()
+    down, across, along = (np.abs(np.diff(sand, axis=axis)).mean() for axis in (1, 2, 3))
+    assert down > 1.5 * across > 2 * along
+    assert abs(model.sample(observed, 8, probability={1: 0.45}).mean() - 0.45) < 0.03
+
+
 def test_fashion_mnist_holes_continues_two_trouser_legs():
     assert find_model("fashion_mnist_holes").stat().st_size < 4e6
     observed = np.zeros((28, 28, 1), "f4")

@@ -15,13 +15,15 @@ def verdicts():
     return json.loads(Path("out/summary.json").read_text())["verdicts"]
 
 
-def test_the_suggested_turn_fits_a_model_of_the_first_release_to_other_geology(pcgan):
+def test_the_suggested_flags_fit_the_shipped_model_to_other_geology(pcgan):
     line = "sample --model subsurface --grid 250,250 --count 8 --points"
     printed = pcgan(line, OTHER_GEOLOGY)
     flags = " ".join(verdicts()["wells"]["figures"]["suggested_flags"])
     assert verdicts()["wells"]["tone"] == "bad" and flags in printed
-    # The site runs at 34°. The model has no guides, so no proportion is suggested.
-    assert int(flags.removeprefix("--rotation ")) == pytest.approx(-34, abs=8)
+    suggested = dict(zip(flags.split()[::2], flags.split()[1::2], strict=True))
+    # The site has 44% sand, and runs at 34°.
+    assert float(suggested["--probability"].removeprefix("255=")) == pytest.approx(0.44, abs=0.06)
+    assert int(suggested["--rotation"]) == pytest.approx(-34, abs=8)
 
     outline = np.tri(250, k=120)
     np.savetxt("outline.csv", outline, "%d", ",")
@@ -30,8 +32,7 @@ def test_the_suggested_turn_fits_a_model_of_the_first_release_to_other_geology(p
     )
     wells = verdicts()["wells"]
     gain = wells["figures"]["gains"]["rotation"]
-    results = {test["test"]: test["result"] for test in wells["figures"]["tests"]}
-    assert results["direction"] == "passed" and gain["with"] < gain["without"]
+    assert wells["tone"] == "good" and gain["with"] < gain["without"]
     samples, chances = np.load("out/samples.npy"), np.load("out/maps/probability_255.npy")
     assert (np.isnan(samples[..., 0]) == (outline == 0)).all()
     assert np.nanmean(chances) == pytest.approx(np.nanmean(samples) / 255)
