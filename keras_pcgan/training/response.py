@@ -87,7 +87,7 @@ def _corrected(target: Target, asked: np.ndarray, drawn: np.ndarray, own: np.nda
     wanted = ops.convert_to_tensor(asked)
     for _ in range(_SWEEPS):
         by_channel = (np.array([asked[places], drawn, lost])[:, own == x] for x in np.unique(own))
-        knots = (_knots(*rows, ends) for rows, ends in zip(by_channel, target.bounds, strict=True))
+        knots = (_knots(ends, *rows) for rows, ends in zip(by_channel, target.bounds, strict=True))
         target = replace(target, correction=tuple(knots))
         lost = ops.convert_to_numpy(wanted + target.additions(wanted) - target.corrected(wanted))[
             places
@@ -96,9 +96,12 @@ def _corrected(target: Target, asked: np.ndarray, drawn: np.ndarray, own: np.nda
 
 
 def _knots(
-    asked: np.ndarray, drawn: np.ndarray, lost: np.ndarray, ends: np.ndarray
+    ends: np.ndarray, asked: np.ndarray, drawn: np.ndarray, lost: np.ndarray
 ) -> tuple[tuple[float, float], ...]:
-    """Pairs of a value that is wanted, and what to add to it. Nothing is added at the `ends`."""
+    """Pairs of a value that is wanted, and what to add to it. Nothing is added at the `ends`.
+
+    The corrections of the other channels take away what is `lost`, so that is added too.
+    """
     levels = np.linspace(asked.min(), asked.max(), _KNOTS)
     degree = np.clip(len(asked) // _DRAWS_PER_DEGREE, 1, _HIGHEST_DEGREE)
     shortfall = np.polynomial.Polynomial.fit(asked, asked - drawn, degree)(levels)
