@@ -9,31 +9,23 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from keras_pcgan.errors import InputError, check_integer, look_up
-from keras_pcgan.limits import MAX_COUNT, MAX_SEED
+from keras_pcgan.limits import MAX_SEED
 from keras_pcgan.mri import ACCELERATION
 from keras_pcgan.options import (
     AnyMap,
     Counts,
     FaciesCodes,
     FaciesMaps,
-    FaciesValues,
     GridFile,
     Lengths,
     MaskFile,
     TableFile,
     TrainingFile,
     flag_name,
-    refuse,
 )
 from keras_pcgan.presets import DEFAULT_PRESETS, METHODS, PAPER_PROTOCOL, PRESETS, VARIANTS
 
 STRIDES = ((4, 4), (8, 2), (2, 8), (2, 2), (4, 4, 1), (2, 2, 1))
-USUAL_INVERTED = 16
-# Each method of inversion takes these settings, up to these values.
-_INVERSION_SETTINGS = {
-    "gradient": {"steps": MAX_COUNT},
-    "ensemble": {"members": MAX_COUNT, "rounds": 1000, "jobs": 1024},
-}
 _METHOD_SETTINGS = (*PAPER_PROTOCOL, "game_weight", "constraint_weight", "loss_weights")
 
 
@@ -340,37 +332,3 @@ class SteeringOptions:
     rotation: AnyMap | None = None
     stretch: Lengths | None = None
     active: AnyMap | None = None
-
-
-@dataclass(frozen=True)
-class InversionOptions:
-    """How realisations are fitted to indirect data.
-
-    Args:
-        method: gradient, for a forward model in keras.ops, or ensemble, for any. [gradient]
-        values: Each facies's physical value, which the forward model gets in place of its code.
-        steps: For gradient, how many steps each realisation takes. [300]
-        members: For ensemble, how many realisations it moves together. [500, or --count if more]
-        rounds: For ensemble, how often it moves them. Each member runs once more than that. [16]
-        jobs: For ensemble, how many processes run the forward model. [1]
-    """
-
-    method: str = "gradient"
-    values: FaciesValues | None = None
-    steps: int | None = None
-    members: int | None = None
-    rounds: int | None = None
-    jobs: int | None = None
-
-    def __post_init__(self) -> None:
-        own = look_up(_INVERSION_SETTINGS, self.method, "method")
-        others = (name for row in _INVERSION_SETTINGS.values() for name in row if name not in own)
-        refuse(vars(self), others, f"under the {self.method} method")
-        for name, value in self.settings.items():
-            check_integer(value, f"--{name}", 1, own[name])
-
-    @property
-    def settings(self) -> dict[str, int]:
-        """Those that were given for the method."""
-        given = {name: getattr(self, name) for name in _INVERSION_SETTINGS[self.method]}
-        return {name: value for name, value in given.items() if value is not None}

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keras_pcgan.api.sampling import open_job, sample
-from keras_pcgan.config import USUAL_INVERTED, InversionOptions
 from keras_pcgan.inversion.forward_file import ForwardFile
+from keras_pcgan.inversion.options import USUAL_INVERTED, InversionOptions
 from keras_pcgan.limits import check_draws
 from keras_pcgan.options import AnyFunction, AnyModel, AnyNumbers, GridFile, command, taken
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from keras_pcgan.config import InversionOptions
 from keras_pcgan.inversion import ensemble, gradient
+from keras_pcgan.inversion.options import InversionOptions
 from keras_pcgan.inversion.problem import Inversion, Problem
 
 _METHODS: dict[str, Callable[..., Inversion]] = {

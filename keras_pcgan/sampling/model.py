@@ -17,7 +17,7 @@ from keras_pcgan.base.measurement import with_defaults
 from keras_pcgan.base.saving import describe, rebuild, validated
 from keras_pcgan.checks import check_shape
 from keras_pcgan.codecs import CODECS, Codec, Scale
-from keras_pcgan.config import USUAL_INVERTED, InversionOptions, SteeringOptions
+from keras_pcgan.config import SteeringOptions
 from keras_pcgan.errors import InputError, reading_fields
 from keras_pcgan.formats.site_maps import MapReader
 from keras_pcgan.grid import Grid, cell_name, listed
@@ -25,6 +25,7 @@ from keras_pcgan.guides import GUIDES, Guide
 from keras_pcgan.guides.encoding import are_taken
 from keras_pcgan.inversion.measured import Measured
 from keras_pcgan.inversion.methods import solve
+from keras_pcgan.inversion.options import USUAL_INVERTED, InversionOptions
 from keras_pcgan.inversion.problem import Inversion, Problem
 from keras_pcgan.latent import Latent, Stride
 from keras_pcgan.limits import MAX_CELLS, MAX_VOLUME_CELLS, check_draws

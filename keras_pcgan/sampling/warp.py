@@ -99,10 +99,8 @@ class Warp:
     def resampled(self, fields: Tensor) -> Tensor:
         """Both interpolations at once, on a tensor, so that they have a gradient."""
         count, *_, height, width, channels = fields.shape
-        matrix, depth = (
-            self.interpolation(slice(None)),
-            fields.shape[1] if len(self.sides) == 3 else 1,
-        )
+        matrix = self.interpolation(slice(None))
+        depth = fields.shape[1] if len(self.sides) == 3 else 1
         planes = ops.reshape(fields, (count, depth, height * width, channels))
         if len(self.sides) == 3:
             mixing = self.on_site_layers(np.eye(depth, dtype=np.float32)[..., None, None, None])

@@ -18,7 +18,7 @@ from keras_pcgan.backend import Tensor
 from keras_pcgan.codecs import Codec
 from keras_pcgan.guides import Guide, Target
 from keras_pcgan.sampling.model import Model
-from keras_pcgan.tensors import grid_axes
+from keras_pcgan.tensors import grid_axes, in_batches
 
 # Realisations have these sides. The keys are ranks.
 _SIDES, _BATCH = {2: (192, 192), 3: (16, 64, 64)}, 4
@@ -60,10 +60,12 @@ class ResponseMatcher:
         sampler = self.model.sampler
         others = sum(guide.width for guide in sampler.guides[1:])
         asked = np.pad(asked, [(0, 0), (0, others)], constant_values=np.nan)
-        parts = np.split(np.arange(len(asked), dtype=np.int32), len(asked) // _BATCH)
-        fields = (self._draw(part, asked[part]) for part in parts)
-        cells = (target.standardised_samples(each, codec) for each in fields)
-        return np.concat([ops.convert_to_numpy(ops.mean(x, axis=grid_axes(x))) for x in cells])
+
+        def means(numbers: np.ndarray, constants: np.ndarray) -> Tensor:
+            cells = target.standardised_samples(self._draw(numbers, constants), codec)
+            return ops.mean(cells, axis=grid_axes(cells))
+
+        return in_batches(means, _BATCH, np.arange(len(asked), dtype=np.int32), asked)
 
     @cached_property
     def _draw(self) -> Callable[[Tensor, Tensor], Tensor]:
@@ -89,9 +91,8 @@ def _corrected(target: Target, asked: np.ndarray, drawn: np.ndarray, own: np.nda
         by_channel = (np.array([asked[places], drawn, lost])[:, own == x] for x in np.unique(own))
         knots = (_knots(ends, *rows) for rows, ends in zip(by_channel, target.bounds, strict=True))
         target = replace(target, correction=tuple(knots))
-        lost = ops.convert_to_numpy(wanted + target.additions(wanted) - target.corrected(wanted))[
-            places
-        ]
+        taken = wanted + target.additions(wanted) - target.corrected(wanted)
+        lost = ops.convert_to_numpy(taken)[places]
     return target
 
 
