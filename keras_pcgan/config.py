@@ -53,6 +53,7 @@ class Request:
     variable: str | None = None
     measurement: str | None = None
     coils: int | None = None
+    max_volumes: int | None = None
     acceleration: float = ACCELERATION
     cell_size: Lengths | None = None
     nodata: tuple[float, ...] | None = None
@@ -123,6 +124,7 @@ class Config:
         random_boxes: For box, put holes anywhere, and not just in the centre.
         acceleration: For mri, one column of k-space in this many is measured. [8]
         coils: For mri, how many virtual coils. [up to 8]
+        max_volumes: For mri, use only this many of the folder's scans. [all]
         codec: How values reach the networks: continuous, picture, facies or mri. [as --kind]
         facies_distances: Learn facies as distances to their boundaries, and not as ±1.
         maps_apart: As Ruffino et al. do, take known pixels only from a fifth of the images, which
@@ -168,6 +170,7 @@ class Config:
     random_boxes: bool = False
     acceleration: float = ACCELERATION
     coils: int | None = None
+    max_volumes: int | None = None
     dataset: str | None = None
     kind: str | None = None
     codec: str | None = None

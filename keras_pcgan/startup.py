@@ -16,6 +16,9 @@ def load_backend(onednn: bool = True) -> None:
     # TensorFlow leaves oneDNN off on most AMD processors, where it is faster too.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(onednn)))
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # Otherwise the first command takes nearly all of a GPU's memory, and leaves none for a second.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     # TensorFlow's first notices are written by C++, before it has read the log level.
     stderr = os.dup(2)
     gc.disable()  # Imports leave no garbage, and collecting during them would take two seconds.

@@ -22,6 +22,14 @@ def say(*lines: str) -> None:
     sys.stdout.flush()
 
 
+def duration(seconds: float) -> str:
+    for unit, length, up_to in (("seconds", 1, 100), ("minutes", 60, 100), ("hours", 3600, 48)):
+        if seconds < length * up_to:
+            text = f"{seconds / length:.{int(length > 1 and seconds < 10 * length)}f} {unit}"
+            return "1 second" if text == "1 seconds" else text
+    return f"{seconds / 86400:.1f} days"
+
+
 def progress(items: Iterable[Any] | None = None, title: str = "", **options: Any) -> Any:
     """Returns a progress bar that shows in a terminal or a notebook, and never in a log file."""
     from tqdm import tqdm

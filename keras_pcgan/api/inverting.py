@@ -55,7 +55,7 @@ def invert(
 
     data = Measured.of(read_series(measured, "--measured"), read_series(noise, "--noise", True))
     names = read_codes(options.get("codes"))
-    job = open_job(model, observed, options, uses_codes=bool(fitting.values))
+    job = open_job(model, observed, options, values=fitting.values)
     from keras_pcgan.inversion.methods import solve
     from keras_pcgan.inversion.problem import Problem
     from keras_pcgan.sampling.job import check_job, run_job

@@ -110,13 +110,17 @@ def write_report(
 
 
 def open_job(
-    model: Any, observed: GridFile | None, options: dict[str, Any], uses_codes: bool = False
+    model: Any, observed: GridFile | None, options: dict[str, Any], **naming_facies: Any
 ) -> Job:
-    """Reads the model and the site that the `options` of `sample` describe."""
+    """Reads the model and the site that the `options` of `sample` describe.
+
+    `naming_facies` are the command's further options that may use the names of `--codes`.
+    """
     names = ("data", "data_grid", "format", "map_format", "properties")
     data, data_grid, formats, map_formats, properties = (options.pop(x, None) for x in names)
-    if not (uses_codes or properties or options.get("points") or options.get("probability")):
-        refuse(options, ["codes"], "without --points, --probability or --properties")
+    naming_facies |= {x: options.get(x) for x in ("points", "probability")}
+    if not (properties or any(naming_facies.values())):
+        refuse(options, ["codes"], f"without --{', --'.join(naming_facies)} or --properties")
     _refuse_idle_options(options | {"observed": observed, "data": data, "data_grid": data_grid})
     steering = SteeringOptions(**taken(SteeringOptions, options))
     variable = options.get("variable")

@@ -30,6 +30,7 @@ _MEASUREMENT_OPTIONS = {
     "random_boxes": "box",
     "acceleration": "mri",
     "coils": "mri",
+    "max_volumes": "mri",
 }
 
 
@@ -117,17 +118,37 @@ class PreparedRun:
     def train(self, start_from: Any = None) -> Model:
         from keras_pcgan.data.datasets import open_source
 
+        say(f"Preparing a run of the {self.config.preset} preset in {self.folder}.")
         # The user's files come first, so that bad ones are refused without waiting for Keras.
         source = open_source(self.request) if self.request.data else None
         load_backend(onednn=self.config.batch_size > 1)  # oneDNN is slow on a batch of one.
+        from keras_pcgan import backend
+        from keras_pcgan.training.devices import describe_devices, explaining_full_memory
         from keras_pcgan.training.experiment import build
         from keras_pcgan.training.run_folder import RunFolder
         from keras_pcgan.training.trainer import train
 
+        say(*describe_devices())
+        if self.config.usual_epochs and not (self.budget or backend.gpu_names()):
+            say(
+                "On a CPU, the paper's own schedule takes from hours to weeks. For good samples in "
+                f"{Config.usual_minutes:g} minutes, run this instead:",
+                f"  {self._quick_command()}",
+            )
         run, start = RunFolder(self.folder), start_from and load(start_from)
         experiment = build(self.config, self.request, source, self.chosen, run.stored, start)
-        say(*experiment.introduction(self.folder))
-        return train(experiment, self.budget or experiment.usual_budget(), run)
+        say(*experiment.introduction())
+        with explaining_full_memory(experiment.config.batch_size):
+            return train(experiment, self.budget or experiment.usual_budget(), run)
+
+    def _quick_command(self) -> str:
+        """The command that reads the same data, and trains `compact` on it."""
+        words, usual = ["pcgan", "train"], vars(Request(measurement=Config.measurement))
+        for name, value in vars(self.request).items():
+            if value not in (usual[name], False):
+                text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+                words += [f"--{name}"] if value is True else [f"--{name}", text]
+        return shlex.join([*words, "--preset", "compact"])
 
 
 def _fields_of(holder: Any, given: dict[str, Any]) -> dict[str, Any]:

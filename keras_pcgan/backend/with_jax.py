@@ -74,7 +74,11 @@ def input_gradient(function: Callable[[Tensor], Tensor], x: Tensor) -> tuple[Ten
 def compiled(
     function: Callable[..., Any], inputs: Signature = (), reads: Variables = ()
 ) -> Callable[..., Any]:
-    pure = jax.jit(lambda values, *arguments: _call_with(reads, values, function, *arguments)[0])
+    @jax.jit
+    def pure(values: list[Tensor], *arguments: Any) -> Any:
+        with jax.default_matmul_precision("float32"):
+            return _call_with(reads, values, function, *arguments)[0]
+
     return lambda *arguments: pure(_values(reads), *arguments)
 
 
@@ -119,6 +123,14 @@ def replica() -> tuple[Tensor, int]:
 def gpu_capability() -> float | None:
     device = jax.devices()[0]
     return float(device.compute_capability) if device.platform == "gpu" else None
+
+
+def gpu_names() -> list[str]:
+    return [device.device_kind for device in jax.devices()[:1] if device.platform == "gpu"]
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, jax.errors.JaxRuntimeError) and "RESOURCE_EXHAUSTED" in str(error)
 
 
 class Cluster:

@@ -54,10 +54,21 @@ def compiled(
 ) -> Callable[..., Any]:
     """Compiles `function`. Given the `inputs` signature, TensorFlow traces it only once.
 
-    JAX must be told which variables it `reads`.
+    JAX must be told which variables it `reads`. On a GPU it computes in full float32.
     """
     signature = [tf.TensorSpec(shape, dtype) for shape, dtype in inputs] or None
-    return tf.function(function, input_signature=signature, autograph=False)
+    return _without_tf32()(tf.function(function, input_signature=signature, autograph=False))
+
+
+@contextmanager
+def _without_tf32() -> Iterator[None]:
+    """A GPU's TF32 keeps only three digits, so a sample would depend on its batch and its tiles."""
+    before = tf.config.experimental.tensor_float_32_execution_enabled()
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    try:
+        yield
+    finally:
+        tf.config.experimental.enable_tensor_float_32_execution(before)
 
 
 def checked(value: Tensor, condition: Tensor, message: str) -> Tensor:
@@ -103,8 +114,20 @@ def replica() -> tuple[Tensor, int]:
 
 def gpu_capability() -> float | None:
     """The lowest CUDA compute capability among the GPUs, if there are any."""
-    details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
-    return min((row.get("compute_capability", (0,))[0] for row in details), default=None)
+    return min((row.get("compute_capability", (0,))[0] for row in _gpus()), default=None)
+
+
+def gpu_names() -> list[str]:
+    """Those of the GPUs that training uses."""
+    return [row.get("device_name", "GPU") for row in _gpus()]
+
+
+def _gpus() -> Iterator[dict[str, Any]]:
+    return map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, tf.errors.ResourceExhaustedError)
 
 
 class Cluster:

@@ -129,6 +129,10 @@ def cached_store(name: str, key: str, read: Callable[[], Contents]) -> ImageStor
     return ImageStore(folder)
 
 
+def is_cached(name: str, key: str) -> bool:
+    return (_entries() / f"{name}-{key}" / INDEX).exists()
+
+
 def only_cached_store(name: str) -> ImageStore | None:
     """The cache's entry for `name`, whatever it was made from, if there is exactly one."""
     stores = []

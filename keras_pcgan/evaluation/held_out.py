@@ -1,6 +1,6 @@
 """Finding images that a model has not been trained on, from what its run has recorded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +82,7 @@ def open_held_out(model: Model, run: RunRecord, request: Request, split: str | N
         source = open_source(read_as_in_training(model, request) if request.data else request)
     else:
         request = _stored_request(run)
+        request = replace(request, **model.codec.reading_options) if request.data else request
         source = _training_data(model, run, request)
     name = request.data.resolve().name if request.data else request.dataset or "the training image"
     check_like_training_data(model, source.examples(), name)

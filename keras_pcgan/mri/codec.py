@@ -8,7 +8,7 @@ from keras import ops
 
 from keras_pcgan.backend import Tensor
 from keras_pcgan.base.codec import Codec
-from keras_pcgan.base.saving import Count, Positive
+from keras_pcgan.base.saving import Count, Positive, added_later
 from keras_pcgan.formats.domain import Domain
 from keras_pcgan.mri import ACCELERATION, fourier, kspace
 from keras_pcgan.mri.measurement import Mri, central_mask
@@ -21,18 +21,19 @@ class Coils(Codec):
     The results are unbounded. The level is the root mean square of the blurred image that the
     central columns of k-space give. Every mask keeps those columns, so x and y have the same level.
     Rows are weighted by their energy, so the empty rows of an oversampled read-out do not change
-    it.
+    it. `fewest_coils` is set if some scans in training had fewer than `coils`.
     """
 
     coils: Count = 8
     acceleration: Positive = ACCELERATION
+    fewest_coils: Count | None = added_later(None)
     kind: ClassVar[str] = "mri"
     image_type: ClassVar[str] = Mri.image_type
     colormap: ClassVar[str | None] = "gray"
 
     @classmethod
     def for_source(cls, source: Any, config: Any) -> Coils:
-        return cls(source.coils, source.acceleration)
+        return cls(source.coils, source.acceleration, fewest_coils=source.fewest_coils)
 
     @property
     def channels(self) -> int:  # type: ignore[override]

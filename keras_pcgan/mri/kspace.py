@@ -88,11 +88,12 @@ def compress_coils(kspace: np.ndarray, coils: int, acceleration: float) -> np.nd
     """Mixes one slice's coils [H, W, C] into the `coils` virtual ones that hold the most signal.
 
     Only the central columns decide the mixture, so it is the same whether or not the scan is
-    undersampled. Each virtual coil's strongest central value is real and positive.
+    undersampled. Each virtual coil's strongest central value is real and positive. If C is less
+    than `coils`, the last virtual coils are empty.
     """
-    if kspace.ndim != 3 or not np.iscomplexobj(kspace) or kspace.shape[-1] < coils:
+    if kspace.ndim != 3 or not np.iscomplexobj(kspace):
         raise InputError(
-            f"Expected complex k-space [read-out, phase, coils] with at least {coils} coil(s), got "
+            "Expected complex k-space [read-out, phase, coils], got "
             f"{kspace.dtype} {list(kspace.shape)}."
         )
     centre = kspace[:, central_columns(kspace.shape[1], acceleration)]
@@ -100,8 +101,11 @@ def compress_coils(kspace: np.ndarray, coils: int, acceleration: float) -> np.nd
     # These eigenvectors are the right singular vectors, which `eigh` lists weakest first.
     mixture = np.linalg.eigh(centre.conj().T @ centre).eigenvectors[:, ::-1][:, :coils]
     virtual = centre @ mixture
-    strongest = virtual[np.abs(virtual).argmax(axis=0), np.arange(coils)]
-    return kspace @ (mixture * np.exp(-1j * np.angle(strongest))).astype(np.complex64)
+    strongest = virtual[np.abs(virtual).argmax(axis=0), np.arange(mixture.shape[1])]
+    mixture = np.pad(
+        mixture * np.exp(-1j * np.angle(strongest)), [(0, 0), (0, coils - len(strongest))]
+    )
+    return kspace @ mixture.astype(np.complex64)
 
 
 def as_observed(

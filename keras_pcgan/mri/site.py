@@ -28,11 +28,13 @@ _IDLE_OPTIONS = ("mask", "grid", "origin", "cell_size", "crs", "nodata", "variab
 class ScanSite(Site):
     """`observed` is k-space: [slices, H, W, 2 × coils], without the first axis for a chosen slice.
 
-    `truth` holds the magnitudes [slices, H, W, 1] of a scan that was fully sampled.
+    `truth` holds the magnitudes [slices, H, W, 1] of a scan that was fully sampled. If the scan
+    has fewer `coils` than the model, what that draws for the others is left out.
     """
 
     slices: range
     truth: np.ndarray | None
+    coils: int
     usual_count: ClassVar[int] = 32
 
     @classmethod
@@ -57,7 +59,7 @@ class ScanSite(Site):
         return f" in {len(self.observed):,} slice(s)" if self.observed.ndim == 4 else ""
 
     def as_written(self, samples: np.ndarray) -> np.ndarray:
-        return kspace.magnitude(samples)
+        return kspace.magnitude(samples[..., : 2 * self.coils])
 
     def write_report(self, folder: Path, sample_set: Any) -> dict[str, Any]:
         write_scan_report(folder, sample_set, self.slices, self.truth)
@@ -68,9 +70,9 @@ def _read_scan(model: Model, path: Path, chosen: int | None) -> ScanSite:
     codec: Any = model.codec
     scan = open_scan(path)
     readout, width, coils = scan.shape
-    if coils < codec.coils:
+    if coils < (fewest := codec.fewest_coils or codec.coils):
         raise InputError(
-            f"{path} has {coils} coil(s), and this model takes at least {codec.coils}. Train one "
+            f"{path} has {coils} coil(s), and this model takes at least {fewest}. Train one "
             f"with --coils {coils}."
         )
     if chosen is not None:
@@ -95,6 +97,7 @@ def _read_scan(model: Model, path: Path, chosen: int | None) -> ScanSite:
         _notes(scan, height, columns),
         slices=slices,
         truth=truth,
+        coils=coils,
     )
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,12 @@ type Arrays = dict[str, np.ndarray]
 def cache_dir() -> Path:
     """Returns `PCGAN_CACHE_DIR`, or else `~/.cache/keras_pcgan`. It may not exist yet."""
     return Path(os.environ.get("PCGAN_CACHE_DIR") or "~/.cache/keras_pcgan").expanduser()
+
+
+def free_bytes() -> int:
+    """How much room the cache's disk has."""
+    with writing_to(cache_dir(), "PCGAN_CACHE_DIR"):
+        return shutil.disk_usage(cache_dir()).free
 
 
 def file_digest(path: Path) -> str:

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from keras_pcgan.errors import DiskFullError, InputError
 
 # Run folders, models and exports all carry this number. `migrations` reads the earlier ones.
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 STAGING_PREFIX = ".partial-"
 # This maps a phrase in an error's message to its cause. NumPy's message gives no cause, and says
 # only how many values were requested and how many written.

@@ -25,6 +25,11 @@ Format 5 has these changes from format 4:
 
 - A model lists its guides.
 - A run has the settings in `_BEFORE_FORMAT_5`, and the calibrated objective has two more losses.
+
+Format 6 has these changes from format 5:
+
+- A run has the settings in `_BEFORE_FORMAT_6`.
+- By default, scans get as many virtual coils as the richest has, up to 8. It was the poorest.
 """
 
 from dataclasses import asdict
@@ -41,6 +46,7 @@ _BEFORE_FORMAT_3 = {
     **dict.fromkeys(["strides", "depth"]),
 }
 _BEFORE_FORMAT_5 = {"guides": False, "auxiliary_digest": None, "held_out_side": None}
+_BEFORE_FORMAT_6 = {"max_volumes": None}
 _CALIBRATED_IN_FORMAT_1 = {"proper_score": 12.0, "dense_agreement": 1.5, "gradient_penalty": 0.001}
 _LOSSES_OF_FORMAT_3 = {"variogram": 0.0, "known_contrast": 0.0}
 _LOSSES_OF_FORMAT_4 = {"chroma": 0.0}
@@ -63,8 +69,17 @@ def upgraded_description(description: Fields) -> Fields:
 
 def upgraded_config(config: Fields) -> Fields:
     """Upgrades a run's `config.json`."""
-    version = config["format_version"]
-    if version >= 5:
+    if config["format_version"] >= 6:
+        return config
+    config = _config_in_format_5(config)
+    settings = config["settings"] | _BEFORE_FORMAT_6
+    if settings["coils"] is None:  # Any --coils may resume it, if the data then reads the same.
+        del settings["coils"]
+    return config | {"settings": settings}
+
+
+def _config_in_format_5(config: Fields) -> Fields:
+    if (version := config["format_version"]) == 5:
         return config
     config = _with_implied_settings(config) if version == 1 else config
     settings, losses = config["settings"] | _BEFORE_FORMAT_5, _LOSSES_OF_FORMAT_5

@@ -63,7 +63,7 @@ class Experiment:
     gan: PCGAN
     model: Model
 
-    def introduction(self, folder: Path) -> list[str]:
+    def introduction(self) -> list[str]:
         """Tells the user how the data was taken, and what is about to be trained."""
         config, cluster, generator = self.config, self.cluster, self.gan.generator
         action = "Training the" if config.start_from is None else "Fine-tuning the"
@@ -72,9 +72,9 @@ class Experiment:
             *self.source.advice(),
             f"{action} {config.start_from or config.generator} generator "
             f"({generator.count_params():,} weights, {generator.compute_dtype}) with the "
-            f"{config.objective} objective "
-            + (f"on {cluster.replicas} devices " if cluster.replicas > 1 else "")
-            + (f"in {folder}." if cluster.is_chief else "for the first worker."),
+            f"{config.objective} objective"
+            + (f" on {cluster.replicas} devices" if cluster.replicas > 1 else "")
+            + ("." if cluster.is_chief else " for the first worker."),
         ]
 
     def usual_budget(self) -> Budget:

@@ -15,11 +15,11 @@ from keras_pcgan.model.archive import read_description
 from keras_pcgan.sampling.model import Model, stored_codec, stored_guides
 from keras_pcgan.storage.files import atomic_path
 from keras_pcgan.storage.migrations import upgraded_description
-from keras_pcgan.terminal import deferred_stops, say
+from keras_pcgan.terminal import deferred_stops, duration, say
 from keras_pcgan.training.experiment import Experiment
 from keras_pcgan.training.logs import Board, LossLog, sample_grid
 from keras_pcgan.training.optimizers import OPTIMIZERS
-from keras_pcgan.training.plan import TRAINING_SHARE, Pace, Plan, Stopwatch, duration
+from keras_pcgan.training.plan import TRAINING_SHARE, Pace, Plan, Stopwatch
 from keras_pcgan.training.run_folder import RunFolder
 from keras_pcgan.training.selection import ModelSelection
 from keras_pcgan.training.stepper import Stepper

@@ -34,7 +34,7 @@ def images(source, split):
 
 def test_each_volume_lands_in_one_split_as_its_own_magnitudes(folder):
     source = opened(folder)
-    assert (source.kind, source.coils, source.acceleration) == ("mri", 3, 8)
+    assert (source.kind, source.coils, source.acceleration) == ("mri", 7, 8)
     assert source.examples().shape[1:] == (24, 24, 1)
     expected = [
         kspace.combined(kspace.resized(np.moveaxis(slices(2, 3 + n, shape, n), 1, -1), 24, 24))
@@ -47,6 +47,39 @@ def test_each_volume_lands_in_one_split_as_its_own_magnitudes(folder):
             assert min(errors) < 0.02
             volumes.append(np.argmin(errors))
     assert sorted(volumes) == list(range(5))
+
+
+def test_a_scan_with_few_coils_keeps_its_magnitudes_and_leaves_the_other_coils_empty():
+    values = slices(1, 3)[0].transpose(1, 2, 0)
+    virtual = kspace.compress_coils(values, 8, 4)
+    assert virtual.shape[-1] == 8 and not virtual[..., 3:].any()
+    np.testing.assert_allclose(kspace.combined(virtual), kspace.combined(values), rtol=1e-3)
+
+
+def test_fewer_volumes_stay_in_their_splits_and_only_they_are_converted(tmp_path, capsys):
+    for number in range(21):
+        write(tmp_path / "many" / f"{number}.h5", kspace=slices(1, seed=number))
+    few = opened(tmp_path / "many", max_volumes=12)
+    assert "Converting 12 slices of 12 volumes" in capsys.readouterr().out
+    every = opened(tmp_path / "many", max_volumes=99)
+    assert few.fingerprint == every.fingerprint
+    for split, count in (("train", 8), ("validation", 2), ("test", 2)):
+        subset, whole = ({x.tobytes() for x in images(each, split)} for each in (few, every))
+        assert len(subset) == count and subset < whole
+
+
+def test_conversion_is_announced_once_and_refused_first_if_it_has_no_room(
+    folder, monkeypatch, capsys
+):
+    size = 10 * 32 * 32 * 7 * 8
+    monkeypatch.setattr("keras_pcgan.mri.scans.free_bytes", lambda: size - 1)
+    with pytest.raises(InputError, match=r"10 slices of 5 volumes.*--max_volumes"):
+        opened(folder, image_size=32)
+    monkeypatch.setattr("keras_pcgan.mri.scans.free_bytes", lambda: size)
+    opened(folder, image_size=32)
+    monkeypatch.setattr("keras_pcgan.mri.scans.free_bytes", lambda: 0)
+    opened(folder, image_size=32)
+    assert capsys.readouterr().out.count("Converting 10 slices") == 1
 
 
 def test_copies_and_dates_change_nothing_but_a_changed_scan_does(folder):
@@ -142,7 +175,8 @@ def test_a_truncated_file_is_named(folder, share):
     ("flags", "message"),
     [
         ({"measurement": None}, "add --measurement mri"),
-        ({"coils": 4}, r"0\.h5 has only 3"),
+        ({"coils": 8}, "no scan has more than 7"),
+        ({"max_volumes": 2}, "--max_volumes must be a whole number from 3"),
         ({"acceleration": 0.0}, "acceleration must be above 1"),
         ({"dataset": "cifar10"}, "--dataset has no effect"),
         ({"data": None}, "must be a folder"),

@@ -71,7 +71,7 @@ def test_bad_requests_name_the_cause(facies, signature, inputs, message):
 
 def test_the_description_gives_shapes_noise_and_codec(exports):
     description = json.loads((exports / "two facies/1/assets.extra/pcgan.json").read_text())
-    assert description["format_version"] == 5
+    assert description["format_version"] == 6
     assert description["z"] == {"shape": [None, None, 32], "law": "normal", "stride": 16}
     assert description["codec"]["codes"] == [0, 255]
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from keras_pcgan.config import Budget, resolve
+from keras_pcgan.terminal import duration
 from keras_pcgan.training.optimizers import falling, orthogonalised
-from keras_pcgan.training.plan import Pace, Plan, duration
+from keras_pcgan.training.plan import Pace, Plan
 
 
 def test_budgets_become_steps():
