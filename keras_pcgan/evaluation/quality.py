@@ -42,7 +42,10 @@ class Histograms:
 
 
 class ConditionalFid:
-    """The CFID of samples with their measured values put back. It needs `cases_needed` cases."""
+    """The CFID and the FID of samples with their measured values put back.
+
+    It needs `cases_needed` cases.
+    """
 
     def __init__(self, codec: Codec, extractor: Extractor) -> None:
         self.codec, self.extractor = codec, extractor
@@ -54,7 +57,9 @@ class ConditionalFid:
         self._joint.add(np.hstack([self.extractor(part) for part in (real, drawn, measured)]))
 
     def result(self) -> dict[str, float]:
-        return {"cfid": conditional_between(self._joint)}
+        size = self.extractor.size
+        real, drawn = self._joint.part(slice(size)), self._joint.part(slice(size, 2 * size))
+        return {"fid": frechet_between(real, drawn), "cfid": conditional_between(self._joint)}
 
 
 class Specks(Sums):

@@ -99,9 +99,10 @@ class Scoring:
         except InputError as error:
             self._miss(possible, str(error))
             return []
+        if "cfid" in possible:
+            return [ConditionalFid(self.codec, self.extractor)]
         real = real_moments(self.codec, self.extractor, self.protocol.real, self.counts.real)
-        fid = Fid(self.codec, self.extractor, real, self.put_back)
-        return [fid, ConditionalFid(self.codec, self.extractor)] if "cfid" in possible else [fid]
+        return [Fid(self.codec, self.extractor, real, self.put_back)]
 
     def _averages(self) -> list[Tally]:
         if not self.protocol.posterior:

@@ -27,11 +27,12 @@ _SETTLING_SHARE = 0.25
 # The data start with this weight, and have their full one after this share of the steps. Broad
 # features are then fitted first, which avoids most local minima.
 _FIRST_WEIGHT, _ANNEALED_SHARE = 1 / 300, 2 / 3
+# Hard facies have no true gradient, so a descent tends to stop short of the data. While one misses
+# them by more than noise can explain, their weight rises up to this, in this share of the steps.
+_HIGHEST_WEIGHT, _EMPHASIS_SHARE = 10.0, 0.1
 # The borders of facies sharpen between these values. Between these shares of the steps, the forward
 # model comes to see hard facies, so that it is those which fit in the end.
-_SHARPNESS, _HARDENING = (4.0, 24.0), (0.5, 0.8)
-# A realisation is stuck if it does not fit, and has this many times the median misfit.
-_STUCK = 1.05
+_SHARPNESS, _HARDENING = (4.0, 48.0), (0.7, 0.9)
 _FEW = 8
 # Up to this many realisations, with this many numbers in u, show if rejection sampling is in reach.
 _PILOT, _PILOT_VALUES = 256, 2**26
@@ -63,30 +64,39 @@ def invert(problem: Problem, steps: int = 300) -> Inversion:
     with progress(total=steps * math.ceil(count / size), unit="step") as bar:
         descend = partial(_descend, slope, steps, bar.update)
         predicted = predict(u := in_batches(descend, size, starts[:count], noise[:count]))
-        # A realisation that is caught in a local minimum gives way to a spare one.
-        limit = max(measured.tolerance, _STUCK * np.median(measured.misfit(predicted)))
-        if len(stuck := np.flatnonzero(measured.misfit(predicted) > limit)):
+        # A realisation that is caught in a local minimum gives way to a spare one that fits better.
+        if len(stuck := np.flatnonzero(measured.misfit(predicted) > measured.tolerance)):
             bar.total = steps * (math.ceil(count / size) + 1)
-            spare = predict(spare_u := descend(starts[count:], noise[count:]))
-            fitting = np.flatnonzero(measured.misfit(spare) <= limit)
-            for row, other in zip(stuck, fitting, strict=False):
-                u[row], predicted[row] = spare_u[other], spare[other]
+            spare = descend(starts[count:], noise[count:])
+            pool, results = (
+                np.concat([u[stuck], spare]),
+                np.concat([predicted[stuck], predict(spare)]),
+            )
+            ranks = np.argsort(measured.misfit(results).clip(measured.tolerance), stable=True)
+            u[stuck], predicted[stuck] = pool[ranks[: len(stuck)]], results[ranks[: len(stuck)]]
     descents = count + size * bool(len(stuck))
     return problem.solved(u, predicted, before, "gradient", sum(runs) + descents * steps)
 
 
-def _slope(problem: Problem, inputs: Tensor, u: Tensor, noise: Tensor, borders: Tensor) -> Tensor:
-    """The gradient by u of half the squared error against the noisy data."""
+def _slope(
+    problem: Problem, inputs: Tensor, u: Tensor, noise: Tensor, borders: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The gradient by u of half the squared error against the noisy data.
 
-    def error(u: Tensor) -> Tensor:
+    It also says which realisations miss the data themselves by more than noise can explain.
+    """
+
+    def losses(u: Tensor) -> Tensor:
         predicted = problem.forward(problem.prior.relaxed(inputs, u, borders[0], borders[1]))
-        return ops.square(problem.measured.errors(ops.cast(predicted, "float32")) - noise) / 2
+        errors = problem.measured.errors(ops.cast(predicted, "float32"))
+        return ops.stack([ops.square(errors - noise) / 2, ops.stop_gradient(ops.square(errors))])
 
-    return backend.input_gradient(error, u)[1]
+    squares, gradient = backend.input_gradient(losses, u)
+    return gradient, ops.mean(squares[1], axis=1) > problem.measured.misfit_by_chance**2
 
 
 def _descend(
-    slope: Callable[..., Tensor],
+    slope: Callable[..., tuple[Tensor, Tensor]],
     steps: int,
     tick: Callable[[], object],
     start: np.ndarray,
@@ -94,12 +104,17 @@ def _descend(
 ) -> np.ndarray:
     """Adam, with one step size for each position of u, so that all parts of a site keep pace."""
     u, mean, square = start.copy(), np.zeros_like(start), np.zeros_like(start[..., :1])
+    emphasis = np.zeros(len(u), np.float32)
     for step in range(steps):
         done = step / steps
         weight = _FIRST_WEIGHT ** max(0, 1 - done / _ANNEALED_SHARE)
         sharpness = _SHARPNESS[0] ** (1 - done) * _SHARPNESS[1] ** done
         borders = np.array([sharpness, np.interp(done, _HARDENING, (0, 1))], np.float32)
-        gradient = weight * ops.convert_to_numpy(slope(u, noise, borders)) + (u - start)
+        pull, misses = map(ops.convert_to_numpy, slope(u, noise, borders))
+        if done > _ANNEALED_SHARE:
+            emphasis = (emphasis + np.where(misses, 1, -1) / (_EMPHASIS_SHARE * steps)).clip(0, 1)
+        weights = np.float32(weight * _HIGHEST_WEIGHT**emphasis)
+        gradient = np.expand_dims(weights, image_axes(u)) * pull + (u - start)
         if not np.isfinite(gradient).all():
             raise InputError(f"The forward model's gradient is NaN or infinite. {_ADVICE}")
         gradient /= np.sqrt(np.mean(gradient**2, axis=image_axes(u), keepdims=True)) + 1e-12

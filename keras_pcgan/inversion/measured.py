@@ -63,9 +63,14 @@ class Measured:
     @property
     def tolerance(self) -> float:
         """The largest misfit that counts as fitting the data."""
+        return max(_CLOSE_ENOUGH, self.misfit_by_chance)
+
+    @property
+    def misfit_by_chance(self) -> float:
+        """The largest misfit that noise alone can explain."""
         from scipy.special import chdtri  # SciPy is slow to import.
 
-        return max(_CLOSE_ENOUGH, float(np.sqrt(chdtri(len(self), _CHANCE) / len(self))))
+        return float(np.sqrt(chdtri(len(self), _CHANCE) / len(self)))
 
 
 def check_predictions(shape: tuple[int, ...], rows: int, length: int) -> None:

@@ -52,6 +52,11 @@ class Moments:
         self.mean = self.mean + share * shift
         self.count += len(rows)
 
+    def part(self, features: slice) -> Self:
+        """Returns the moments of some of the features."""
+        scatter = self._scatter[features, features]
+        return self.from_arrays(self.arrays() | {"mean": self.mean[features], "scatter": scatter})
+
     def arrays(self) -> dict[str, np.ndarray]:
         """Returns the state as arrays that `np.savez` can store and `from_arrays` can restore."""
         return {"count": np.array(self.count), "mean": self.mean, "scatter": self._scatter}

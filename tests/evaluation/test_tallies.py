@@ -20,7 +20,7 @@ from keras_pcgan.evaluation.quality import ConditionalFid, Fid, Histograms, Spec
 from keras_pcgan.evaluation.real import real_histograms, real_moments
 from keras_pcgan.evaluation.tallies import Averaging, Constraints, Diversity, tally
 from keras_pcgan.measurements import Pixels
-from keras_pcgan.metrics.frechet import conditional_fid
+from keras_pcgan.metrics.frechet import conditional_fid, frechet_distance
 from keras_pcgan.model.description import Provenance
 
 CODEC = Scale()
@@ -141,6 +141,7 @@ def test_batches_do_not_matter(at):
     assert scores(split(cases, at)) == pytest.approx(scores([cases]))
     rows = map(FIRST_ROW, (cases.x, cases.samples[0], cases.y))
     assert scores([cases])["cfid"] == pytest.approx(conditional_fid(*rows))
+    assert scores([cases])["fid"] == pytest.approx(frechet_distance(*rows[:2]))
 
 
 @pytest.mark.parametrize("put_back", [False, True])

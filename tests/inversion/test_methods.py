@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from keras import layers, ops
 
 from keras_pcgan import Grid, InputError, Model
-from keras_pcgan.inversion import simulator
+from keras_pcgan.inversion import gradient, simulator
 from keras_pcgan.inversion.measured import Measured
 from keras_pcgan.sampling.warp import Warp
 from keras_pcgan.storage.cache import cache_dir
@@ -130,6 +130,28 @@ def test_localisation_keeps_the_spread_far_from_the_data():
     )
     assert np.median(result.misfit) < np.median(result.misfit_before) / 3
     assert 3 * result.z[:, 8:, 8:].var(axis=0).mean() > 0.9  # A uniform z has a variance of 1/3.
+
+
+def test_chance_correlations_do_not_shrink_the_ensemble():
+    scramble = np.random.default_rng(1).normal(0, 1e4, (16, 40))
+
+    def unrelated(images):
+        return np.sin(images.reshape(-1, 16) @ scramble)
+
+    result = inverted(unrelated, np.zeros(40), 0.1, members=80, count=80, rounds=4)
+    assert result.method == "ensemble" and result.z.var(axis=0).mean() > 0.8
+
+
+def test_spares_replace_stuck_realisations_even_if_most_are_stuck(monkeypatch):
+    descend, batches = gradient._descend, []
+
+    def stuck_at_first(slope, steps, tick, start, noise):
+        batches.append(start)
+        return start if len(batches) == 1 else descend(slope, steps, tick, start, noise)
+
+    monkeypatch.setattr(gradient, "_descend", stuck_at_first)
+    assert linear().invert(NOTHING, in_ops, DATA, 0.001, 4).fitted.all()
+    assert len(batches) == 2
 
 
 def test_a_tensor_is_resampled_as_an_array_is():

@@ -1,6 +1,7 @@
 """The convolutions of VGG-16, with torchvision's ImageNet weights."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -13,6 +14,7 @@ from keras_pcgan.data.sources import Source
 from keras_pcgan.errors import InputError
 from keras_pcgan.evaluation.features import Extractor
 from keras_pcgan.evaluation.features.batched import Batched
+from keras_pcgan.networks.fast import accelerated
 from keras_pcgan.storage.cache import arrays_key, cache_dir, cached_weights
 from keras_pcgan.storage.download import SECONDS_TO_ANSWER
 
@@ -46,8 +48,10 @@ class Trunk:
         weights = cached_weights("vgg16", lambda: _convert(published_file()))
         self.key = arrays_key(weights)
         channels = [3, *(widths[-1] for widths in STAGES[:-1])]
-        self._stages = list(map(_stage, channels, STAGES, strict=True))
-        self.variables = [variable for stage in self._stages for variable in stage.weights]
+        stages = list(map(_stage, channels, STAGES, strict=True))
+        self.variables = [variable for stage in stages for variable in stage.weights]
+        # The layers of training are twice as fast, and change a feature by a few millionths.
+        self._stages = [partial(accelerated(stage), training=True) for stage in stages]
         for variable, value in zip(self.variables, weights, strict=True):
             variable.assign(value)
 
