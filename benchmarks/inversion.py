@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy.linalg import solveh_banded
 
 from keras_pcgan.cli.startup import load_backend
 
@@ -64,27 +65,46 @@ def few_data(model, flags) -> Iterator[dict]:
 
 
 def heads(model, flags) -> Iterator[dict]:
-    """The groundwater example, with and without its heads."""
+    """The groundwater example, with and without its heads, which MODFLOW gives for the truths."""
     from examples import groundwater
 
     truth, rng = truths(flags.image, flags.cases, (60, 60), flags.seed), np.random.default_rng(0)
-    options = {
-        "method": "ensemble",
-        "members": 200,
-        "rounds": 8,
-        "values": groundwater.CONDUCTIVITY,
-    }
+    options = {"method": "ensemble", "rounds": 8, "values": groundwater.CONDUCTIVITY}
+    aquifers = np.where(truth, *map(groundwater.CONDUCTIVITY.get, (SAND, 0)))
+    difference = np.abs(_solved_heads(aquifers) - groundwater.heads(aquifers)).max()
+    yield {"largest difference from MODFLOW, in metres": difference}
     alone, results = [], []
     for observed, data in (groundwater.survey(each, rng) for each in truth):
         alone.append(model.sample(observed, 100))
         results.append(
-            model.invert(observed, groundwater.heads, data, groundwater.NOISE, 100, **options)
+            model.invert(observed, _solved_heads, data, groundwater.NOISE, 100, **options)
         )
     for name, samples, misfits in (
         ("wells", alone, [x.misfit_before for x in results]),
         ("wells and heads", [x.samples for x in results], [x.misfit for x in results]),
     ):
         yield {"given": name, **scores(np.array(samples), truth), "misfit": np.median(misfits)}
+
+
+def _solved_heads(conductivity: np.ndarray) -> np.ndarray:
+    """The example's equations, solved directly, which is ten times as fast as starting MODFLOW."""
+    from examples import groundwater
+
+    _, height, width, _ = conductivity.shape
+    found, inner = [], width - 2  # The heads of the first and the last column are fixed.
+    for resistance in 1 / (groundwater.THICKNESS * np.float64(conductivity[..., 0])):
+        east = 2 / (resistance[:, 1:] + resistance[:, :-1])
+        south = 2 / (resistance[1:] + resistance[:-1])[:, 1:-1]
+        bands, inflow = np.zeros((inner + 1, height, inner)), np.zeros((height, inner))
+        bands[0] = east[:, 1:] + east[:, :-1]
+        bands[0, 1:] += south
+        bands[0, :-1] += south
+        bands[1, :, :-1], bands[inner, :-1] = -east[:, 1:-1], -south
+        inflow[:, [0, -1]] = east[:, [0, -1]] * groundwater.FIXED_HEADS
+        inflow[height // 2, width // 2 - 1] -= groundwater.PUMPED
+        levels = solveh_banded(bands.reshape(inner + 1, -1), inflow.ravel(), lower=True)
+        found.append(levels[groundwater.piezometers((height, width))[:, 1:-1].ravel()])
+    return np.array(found)
 
 
 def mcmc(model, flags) -> Iterator[dict]:
@@ -148,7 +168,7 @@ def main() -> None:
     parser.add_argument("studies", nargs="+", choices=studies)
     parser.add_argument("--image", type=Path, help="of channels, for heads and mcmc")
     parser.add_argument("--model", default="subsurface")
-    parser.add_argument("--cases", type=int, default=6, help="how many truths heads takes")
+    parser.add_argument("--cases", type=int, default=24, help="how many truths heads takes")
     parser.add_argument("--patience", type=float, default=25, help="pCN's time, in units of ours")
     parser.add_argument("--seed", type=int, default=0)
     flags = parser.parse_args()

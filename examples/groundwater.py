@@ -17,6 +17,7 @@ import keras_pcgan
 
 CELL, THICKNESS, PUMPED, NOISE = 10.0, 10.0, 100.0, 0.02  # These are in metres and days.
 CONDUCTIVITY = {0: 1.0, 255: 20.0}
+FIXED_HEADS = 11.0, 9.0  # These are in the west and in the east.
 PIEZOMETER_SPACING = 12
 
 
@@ -37,7 +38,7 @@ def write_model(folder, height, width):
     )
     flopy.mf6.ModflowGwfnpf(flow, k={"filename": "k.txt"})
     flopy.mf6.ModflowGwfic(flow, strt=10.0)
-    sides = (0, 11.0), (width - 1, 9.0)
+    sides = list(zip((0, width - 1), FIXED_HEADS, strict=True))
     fixed = [((0, row, column), head) for row in range(height) for column, head in sides]
     flopy.mf6.ModflowGwfchd(flow, stress_period_data=fixed)
     flopy.mf6.ModflowGwfwel(flow, stress_period_data=[((0, height // 2, width // 2), -PUMPED)])
@@ -65,7 +66,7 @@ def survey(truth, rng):
     return observed, rng.normal(exact, NOISE)
 
 
-def main(out_dir, side=60, members=200, rounds=8, **options):
+def main(out_dir, side=60, members=500, rounds=8, **options):
     model = keras_pcgan.load("subsurface")
     truth = model.sample(np.full((side, side), np.nan), seed=1234)[0]
     observed, measured = survey(truth, np.random.default_rng(0))

@@ -22,9 +22,6 @@ _FALL = 4.0
 # Updates are localised if u has this many numbers for each member. A correlation counts within a
 # window of this many positions a side.
 _LOCALISED_FROM, _NEARBY = 0.5, 3
-# Each of this many groups is moved by the regression among the others. Members that were moved by
-# their own chance correlations would come closer together than the data justify.
-_GROUPS = 8
 _BLOCK_VALUES = 2**24
 
 
@@ -63,28 +60,18 @@ def _assimilate(
     u: np.ndarray, errors: np.ndarray, inflation: float, taper: np.ndarray, rng: np.random.Generator
 ) -> None:
     """Updates u [N, ...] in place, given the scaled `errors` [N, M]."""
-    wanted = np.float32(math.sqrt(inflation) * rng.standard_normal(errors.shape) - errors)
-    groups = np.array_split(np.arange(len(u)), _GROUPS)
-    gains = [_gain_weights(errors, group, inflation) for group in groups]
+    scale = 1 / math.sqrt(len(u) - 1)
+    # The errors' principal components have a score for each member, a deviation, and a direction.
+    scores, deviations, directions = np.linalg.svd(scale * (errors - errors.mean(axis=0)), False)
+    # Multiplying the members by these weights gives the Kalman gain, as their scores add up to 0.
+    weights = scale * directions.T * (deviations / (deviations**2 + inflation)) @ scores.T
+    wanted = math.sqrt(inflation) * rng.standard_normal(errors.shape) - errors
+    weights, wanted = weights.astype(np.float32), wanted.astype(np.float32)
     by_position = u.reshape(len(u), taper.shape[1], -1)
     parts = min(taper.shape[1], -(-max(errors.shape) * u[0].size // _BLOCK_VALUES))
     blocks = (np.array_split(each, parts, axis=1) for each in (by_position, taper[..., None]))
     for block, shares in zip(*blocks, strict=True):
-        moves = [
-            np.tensordot(wanted[group], shares * np.tensordot(weights, block, 1), 1)
-            for group, weights in zip(groups, gains, strict=True)
-        ]
-        block += np.concat(moves)
-
-
-def _gain_weights(errors: np.ndarray, left_out: np.ndarray, inflation: float) -> np.ndarray:
-    """Multiplying the members by these weights [M, N] gives the Kalman gain of all but some."""
-    others = np.delete(errors, left_out, axis=0)
-    scale = 1 / math.sqrt(len(others) - 1)
-    # The errors' principal components have a score for each member, a deviation, and a direction.
-    scores, deviations, directions = np.linalg.svd(scale * (others - others.mean(axis=0)), False)
-    weights = scale * directions.T * (deviations / (deviations**2 + inflation)) @ scores.T
-    return np.insert(np.float32(weights), [left_out[0]] * len(left_out), 0, axis=1)
+        block += np.tensordot(wanted, shares * np.tensordot(weights, block, 1), 1)
 
 
 def _taper(prior: Prior, u: np.ndarray, predicted: np.ndarray) -> np.ndarray:

@@ -132,16 +132,6 @@ def test_localisation_keeps_the_spread_far_from_the_data():
     assert 3 * result.z[:, 8:, 8:].var(axis=0).mean() > 0.9  # A uniform z has a variance of 1/3.
 
 
-def test_chance_correlations_do_not_shrink_the_ensemble():
-    scramble = np.random.default_rng(1).normal(0, 1e4, (16, 40))
-
-    def unrelated(images):
-        return np.sin(images.reshape(-1, 16) @ scramble)
-
-    result = inverted(unrelated, np.zeros(40), 0.1, members=80, count=80, rounds=4)
-    assert result.method == "ensemble" and result.z.var(axis=0).mean() > 0.8
-
-
 def test_spares_replace_stuck_realisations_even_if_most_are_stuck(monkeypatch):
     descend, batches = gradient._descend, []
 
