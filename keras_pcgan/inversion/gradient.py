@@ -68,10 +68,8 @@ def invert(problem: Problem, steps: int = 300) -> Inversion:
         if len(stuck := np.flatnonzero(measured.misfit(predicted) > measured.tolerance)):
             bar.total = steps * (math.ceil(count / size) + 1)
             spare = descend(starts[count:], noise[count:])
-            pool, results = (
-                np.concat([u[stuck], spare]),
-                np.concat([predicted[stuck], predict(spare)]),
-            )
+            pool = np.concat([u[stuck], spare])
+            results = np.concat([predicted[stuck], predict(spare)])
             ranks = np.argsort(measured.misfit(results).clip(measured.tolerance), stable=True)
             u[stuck], predicted[stuck] = pool[ranks[: len(stuck)]], results[ranks[: len(stuck)]]
     descents = count + size * bool(len(stuck))

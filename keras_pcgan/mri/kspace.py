@@ -102,18 +102,20 @@ def compress_coils(kspace: np.ndarray, coils: int, acceleration: float) -> np.nd
     mixture = np.linalg.eigh(centre.conj().T @ centre).eigenvectors[:, ::-1][:, :coils]
     virtual = centre @ mixture
     strongest = virtual[np.abs(virtual).argmax(axis=0), np.arange(mixture.shape[1])]
-    mixture = np.pad(
-        mixture * np.exp(-1j * np.angle(strongest)), [(0, 0), (0, coils - len(strongest))]
-    )
-    return kspace @ mixture.astype(np.complex64)
+    mixture = (mixture * np.exp(-1j * np.angle(strongest))).astype(np.complex64)
+    return kspace @ np.pad(mixture, [(0, 0), (0, coils - len(strongest))])
 
 
 def as_observed(
-    kspace: np.ndarray, measured: np.ndarray, coils: int, acceleration: float
+    kspace: np.ndarray,
+    measured: np.ndarray,
+    coils: int,
+    acceleration: float,
+    fewest_coils: int | None = None,
 ) -> np.ndarray:
     """One slice [H, W, C] as a model's `observed`: float32 [H, W, 2 × coils], NaN if not measured.
 
-    `measured` is boolean [W]. `coils` and `acceleration` are those of the model's codec.
+    `measured` is boolean [W]. The other arguments are those of the model's codec.
     """
     kept = np.asarray(measured, bool).reshape(-1, 1)
     if kspace.shape[1:2] != kept.shape[:1]:
@@ -121,5 +123,7 @@ def as_observed(
             f"Expected k-space [read-out, phase, coils] with the mask's {len(kept)} columns, got "
             f"{list(kspace.shape)}. Move a fastMRI slice's coils to the last axis."
         )
+    if kspace.shape[-1] < (fewest := fewest_coils or coils):
+        raise InputError(f"This model takes at least {fewest} coil(s), got {kspace.shape[-1]}.")
     virtual = compress_coils(np.where(kept, kspace, 0), coils, acceleration)
     return np.where(kept, as_channels(virtual), np.float32("nan"))

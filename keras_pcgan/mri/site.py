@@ -87,7 +87,7 @@ def _read_scan(model: Model, path: Path, chosen: int | None) -> ScanSite:
     truth = None if scan.is_undersampled else np.empty_like(observed[..., :1])
     for place, index in enumerate(slices):
         values = kspace.resized(scan.read(index), height, width)
-        measured = kspace.as_observed(values, columns, codec.coils, codec.acceleration)
+        measured = kspace.as_observed(values, columns, codec.coils, codec.acceleration, fewest)
         observed[place] = model.checked_observed(measured, str(path))
         if truth is not None:
             truth[place] = kspace.combined(values)

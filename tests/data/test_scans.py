@@ -54,6 +54,9 @@ def test_a_scan_with_few_coils_keeps_its_magnitudes_and_leaves_the_other_coils_e
     virtual = kspace.compress_coils(values, 8, 4)
     assert virtual.shape[-1] == 8 and not virtual[..., 3:].any()
     np.testing.assert_allclose(kspace.combined(virtual), kspace.combined(values), rtol=1e-3)
+    assert kspace.as_observed(values, tiny_scans.columns(24), 8, 4, fewest_coils=3).shape[-1] == 16
+    with pytest.raises(InputError, match="at least 8 coil"):
+        kspace.as_observed(values, tiny_scans.columns(24), 8, 4)
 
 
 def test_fewer_volumes_stay_in_their_splits_and_only_they_are_converted(tmp_path, capsys):
