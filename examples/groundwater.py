@@ -18,13 +18,14 @@ import keras_pcgan
 CELL, THICKNESS, PUMPED, NOISE = 10.0, 10.0, 100.0, 0.02  # These are in metres and days.
 CONDUCTIVITY = {0: 1.0, 255: 20.0}
 FIXED_HEADS = 11.0, 9.0  # These are in the west and in the east.
-PIEZOMETER_SPACING = 12
+CELLS_PER_PIEZOMETER = 144
 
 
 def piezometers(shape):
-    cells = np.zeros(shape, bool)
-    cells[(slice(PIEZOMETER_SPACING // 2, None, PIEZOMETER_SPACING),) * 2] = True
-    return cells
+    """They are scattered between the fixed heads, in the same places at every call."""
+    lots = np.random.default_rng(0).random(shape)
+    lots[:, [0, -1]] = 1
+    return lots < np.sort(lots, None)[lots.size // CELLS_PER_PIEZOMETER]
 
 
 def write_model(folder, height, width):

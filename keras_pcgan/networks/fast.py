@@ -184,6 +184,8 @@ def _flat_axis(layer: layers.Conv3D) -> int | None:
 
 def _as_conv_2d(layer: layers.Conv3D, x: Tensor, axis: int) -> Tensor:
     """On processors without AVX-512, oneDNN's gradient of a Conv3D is a hundred times slower."""
+    if axis and x.shape[0] == 1:  # So is that of a Conv2D on a batch of one.
+        return _as_conv_2d(layer, ops.concatenate([x, x]), axis)[:1]
     batch, depth, height, width, channels = ops.shape(x)
     shape = (batch, depth, height * width) if axis else (batch * depth, height, width)
     kernel = ops.cast(ops.squeeze(layer.kernel, axis), x.dtype)

@@ -67,6 +67,7 @@ def test_the_crosshole_example(pcgan):
 
 @pytest.mark.skipif(not shutil.which("mf6"), reason="It needs MODFLOW 6, as mf6 on the PATH.")
 def test_the_groundwater_example(pcgan):
-    result = runpy.run_path(EXAMPLES / "groundwater.py")["main"]("out", 36, 24, 2)
+    example = runpy.run_path(EXAMPLES / "groundwater.py")
+    result, wells = example["main"]("out", 36, 24, 2), example["piezometers"]((36, 36))
     assert not result.failures and np.median(result.misfit) < np.median(result.misfit_before)
-    assert (result.samples[:, 6::12, 6::12] == result.samples[0, 6::12, 6::12]).all()
+    assert wells.sum() == 9 and (result.samples[:, wells] == result.samples[0, wells]).all()

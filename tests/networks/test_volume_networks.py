@@ -27,11 +27,12 @@ def model():
     return Model(generator, Facies((0.0, 1.0, 5.0), 3.0, steps=(1, 1, 1)), z_law="normal")
 
 
-def test_the_fast_paths_agree_with_plain_keras(monkeypatch):
+@pytest.mark.parametrize("batch", [1, 2])
+def test_the_fast_paths_agree_with_plain_keras(batch, monkeypatch):
     monkeypatch.setattr(fast, "_LARGE_LAYER", 2000)  # Only the head then goes in pairs of layers.
     generator, rng = model().generator, np.random.default_rng(0)
     assert model().latent.stride == (4, 16, 16)
-    shapes = (2, 8, 16, 32, 3), (2, *model().latent.shape_for(8, 16, 32))
+    shapes = (batch, 8, 16, 32, 3), (batch, *model().latent.shape_for(8, 16, 32))
     inputs = [ops.convert_to_tensor(rng.normal(size=shape), "float32") for shape in shapes]
     expected = generator(inputs)
     for training in False, True:
