@@ -76,7 +76,8 @@ def test_sigterm_saves_and_stops(pcgan, facies_png):
     printed = signalled(process, "run", signal.SIGTERM)
     step = keras_pcgan.load("run").provenance.step
     assert process.returncode == 143
-    assert printed.startswith("Took the image for") and f"saved at step {step}." in printed
+    assert printed.startswith("Preparing a run of the paper preset in run.\nDevice: ")
+    assert "\nTook the image for" in printed and f"saved at step {step}." in printed
     assert checkpoints("run")[-1].name == f"step-{step:09d}"
 
 

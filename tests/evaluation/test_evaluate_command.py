@@ -137,7 +137,7 @@ def test_only_other_data_counts_as_a_whole(photos, tmp_path):
 def test_a_run_refuses_to_guess_at_changed_or_missing_data(photos, tmp_path):
     file = saved(tmp_path / "generator.keras", data_fingerprint="another")
     for data, message in (photos, "is not the data"), (tmp_path / "gone", "no longer there"):
-        config = {"format_version": 5, "data": {"data": str(data)}}
+        config = {"format_version": 6, "data": {"data": str(data)}}
         (tmp_path / "config.json").write_text(json.dumps(config))
         with pytest.raises(InputError, match=message):
             held_out(file)

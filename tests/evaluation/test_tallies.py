@@ -139,7 +139,7 @@ def test_batches_do_not_matter(at):
 
     cases = gaussian_cases(40, 2)
     assert scores(split(cases, at)) == pytest.approx(scores([cases]))
-    rows = map(FIRST_ROW, (cases.x, cases.samples[0], cases.y))
+    rows = list(map(FIRST_ROW, (cases.x, cases.samples[0], cases.y)))
     assert scores([cases])["cfid"] == pytest.approx(conditional_fid(*rows))
     assert scores([cases])["fid"] == pytest.approx(frechet_distance(*rows[:2]))
 

@@ -97,4 +97,5 @@ def test_those_checks_import_no_back_end(files):
         "import sys; from keras_pcgan.cli import main;"
         "print([main(line.split()) for line in sys.argv[1:]], 'keras' in sys.modules)"
     )
-    assert tiny.run_python("-c", script, *LINES, cwd=files).stdout == f"{[2] * len(LINES)} False\n"
+    *first, last = tiny.run_python("-c", script, *LINES, cwd=files).stdout.splitlines()
+    assert last == f"{[2] * len(LINES)} False" and all(x.startswith("Preparing") for x in first)
