@@ -119,7 +119,7 @@ class ImageStore:
 
 def cached_store(name: str, key: str, read: Callable[[], Contents]) -> ImageStore:
     """Opens the cache's entry for `name` and `key`, first filling it from `read()` if need be."""
-    folder = _entries() / f"{name}-{key}"
+    folder = _entry(name, key)
     with suppress(DamagedStoreError):
         return ImageStore(folder)
     with writing_to(folder, "PCGAN_CACHE_DIR"), sole_writer(folder):
@@ -130,7 +130,7 @@ def cached_store(name: str, key: str, read: Callable[[], Contents]) -> ImageStor
 
 
 def is_cached(name: str, key: str) -> bool:
-    return (_entries() / f"{name}-{key}" / INDEX).exists()
+    return (_entry(name, key) / INDEX).exists()
 
 
 def only_cached_store(name: str) -> ImageStore | None:
@@ -144,6 +144,10 @@ def only_cached_store(name: str) -> ImageStore | None:
 
 def _entries() -> Path:
     return cache_dir() / "images"
+
+
+def _entry(name: str, key: str) -> Path:
+    return _entries() / f"{name}-{key}"
 
 
 def _write(folder: Path, contents: Contents, title: str) -> None:

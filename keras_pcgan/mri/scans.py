@@ -83,6 +83,8 @@ def open_scans(request: Request) -> Scans:
             f"volume. Got {folder or 'none'}."
         )
     kspace.check_acceleration(acceleration := request.acceleration)
+    if request.max_volumes is not None:
+        check_integer(request.max_volumes, "--max_volumes", MIN_VOLUMES, MAX_COUNT)
     paths, _ = find_files(folder, SCAN_SUFFIXES)
     # A copy of a training volume must not end up among the held-out ones.
     scans = dict(map(_identified, progress(paths, "Reading scans")))
@@ -152,8 +154,6 @@ def _split(scans: list[Scan], most: int | None) -> dict[str, list[Scan]]:
         rest, test = divide(count, _HELD_OUT_SHARE)
         return {"train": rest[len(test) :], "validation": rest[: len(test)], "test": test}
 
-    if most is not None:
-        check_integer(most, "--max_volumes", MIN_VOLUMES, MAX_COUNT)
     wanted = groups(min(most or len(scans), len(scans)))
     return {
         name: [scans[index] for index in sorted(group[: len(wanted[name])])]
